@@ -1,0 +1,87 @@
+"""Trains the parameters of the `builtin` sentence splitter, and compares it with NLTK's English.
+
+    python scripts/train_punkt.py --train=CORPUS [--compare=CORPUS]
+
+The shipped seg_jax/data/punkt.json comes from the 3,483 training articles of the 2007 Wikipedia
+Selection for Schools. It holds word statistics, and no text. --compare needs NLTK's punkt_tab.
+"""
+
+import argparse
+import collections
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+from nltk.tokenize import punkt
+
+from seg_jax.data import sentences
+from seg_jax.data.corpus import read_corpus
+from seg_jax.data.formats.lines import Wiki727KOptions
+
+# Training alone misses even "Dr." and "St.".
+ABBREVIATIONS = """
+    mr mrs ms messrs dr prof rev hon st sr jr gen col maj capt lt sgt cpl adm cmdr gov sen rep pres
+    mt mts ft rd ave blvd inc ltd co corp bros dept univ assn
+    jan feb apr aug sep sept oct nov dec
+    e.g i.e cf vs viz al approx ca a.m p.m a.d b.c u.s u.s.a u.k u.n d.c ph.d m.d b.a m.a
+    calif fla conn mich minn okla tenn
+"""
+# These are words or end sentences too, so they are abbreviations only before a number.
+BEFORE_NUMBERS = "no nos vol vols fig figs p pp op ch sec art eq mar jun jul est pop"
+MIN_COUNT = 20  # Rarer words would triple the file, and change almost no decision.
+
+
+def paragraphs(corpus: Path) -> Iterator[str]:
+    for document in read_corpus(corpus, sentences.get_splitter("lines"), Wiki727KOptions()):
+        yield from sentences.BLANK_LINE.split(document.text)
+
+
+def train(corpus: Path) -> None:
+    text = "\n\n".join(paragraphs(corpus))
+    trainer = punkt.PunktTrainer()
+    # Seeded first, so that the word after "Dr." is not counted as the start of a sentence.
+    trainer.get_params().abbrev_types.update(ABBREVIATIONS.split())
+    trainer.train(text)
+    found = trainer.get_params()
+    counts = collections.Counter(word.strip(".,;:()\"'") for word in text.lower().split())
+    collocations = found.collocations | {(word, "##number##") for word in BEFORE_NUMBERS.split()}
+    parameters = {
+        "abbreviations": sorted(found.abbrev_types | set(ABBREVIATIONS.split())),
+        "collocations": sorted(" ".join(pair) for pair in collocations),
+        "sentence_starters": sorted(found.sent_starters),
+        "orthography": {
+            word: flags
+            for word, flags in sorted(found.ortho_context.items())
+            if flags and (counts[word] >= MIN_COUNT or word == "##number##")
+        },
+    }
+    sentences.PUNKT_PARAMETERS.write_text(json.dumps(parameters, separators=(",", ":")) + "\n")
+
+
+def agreement(corpus: Path) -> float:
+    """The F1 between the sentence ends of `builtin` and `english`, paragraph by paragraph."""
+    shared = total = 0
+    for paragraph in paragraphs(corpus):
+        # Both always end a sentence at the paragraph's end, so that one is left out.
+        ours, theirs = (
+            {end for _, end in sentences.get_splitter(name)(paragraph, sentences.BLANK_LINE)[:-1]}
+            for name in ("builtin", "english")
+        )
+        shared += len(ours & theirs)
+        total += len(ours) + len(theirs)
+    return 2 * shared / total
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--train", type=Path, help="English text; overwrites punkt.json")
+    parser.add_argument("--compare", type=Path, help="other English text")
+    arguments = parser.parse_args()
+    if arguments.train:
+        train(arguments.train)
+    if arguments.compare:
+        print(f"F1 against NLTK's english: {agreement(arguments.compare):.4f}")
+
+
+if __name__ == "__main__":
+    main()

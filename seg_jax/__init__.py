@@ -1,0 +1,37 @@
+"""Linear text segmentation in JAX and Flax."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from seg_jax.errors import InputError
+
+if TYPE_CHECKING:
+    from seg_jax import encoders, metrics
+    from seg_jax.config.defaults import default_config
+    from seg_jax.config.loading import load_config
+    from seg_jax.training.run import train_and_evaluate
+
+__version__ = "0.1.0"
+__all__ = [
+    "InputError",
+    "default_config",
+    "encoders",
+    "load_config",
+    "metrics",
+    "train_and_evaluate",
+]
+
+_FUNCTIONS = {
+    "default_config": "config.defaults",
+    "load_config": "config.loading",
+    "train_and_evaluate": "training.run",
+}
+
+
+def __getattr__(name: str) -> Any:
+    # Importing JAX takes seconds, which `--help` should not wait for.
+    if name in _FUNCTIONS:
+        return getattr(importlib.import_module(f"seg_jax.{_FUNCTIONS[name]}"), name)
+    if name in __all__:
+        return importlib.import_module(f"seg_jax.{name}")
+    raise AttributeError(f"module 'seg_jax' has no attribute {name!r}")

@@ -1,0 +1,77 @@
+"""What the commands share, and the `seg-jax` script that offers them all."""
+
+import argparse
+import importlib
+import logging
+import os
+import sys
+from collections.abc import Callable
+from typing import NoReturn
+
+from absl import app
+from absl.flags import argparse_flags
+
+from seg_jax.errors import InputError
+
+_COMMANDS = {"train": "seg_jax.main", "evaluate": "seg_jax.evaluate"}
+
+
+class Parser(argparse_flags.ArgumentParser):
+    """absl's parser, with usage errors of one line."""
+
+    def __init__(self, description: str | None) -> None:
+        super().__init__(
+            description=description,
+            allow_abbrev=False,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+        )
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"Error: {message}. See --help.\n")
+
+
+def _set_up_logging() -> None:
+    """Shows our own progress plainly on standard error, and only the errors of libraries."""
+    logger = logging.getLogger("seg_jax")
+    logger.addHandler(logging.StreamHandler())
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+    logging.getLogger("absl").addFilter(lambda record: record.levelno >= logging.CRITICAL)
+    logging.getLogger().setLevel(logging.WARNING)
+    # transformers announces that PyTorch is missing, which suggests that we need it.
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    if not sys.stderr.isatty():
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+
+
+def run(
+    command: Callable[[argparse.Namespace], None], parse: Callable[[list[str]], argparse.Namespace]
+) -> None:
+    """Runs a command under absl, and ends in one line, not a traceback, where a user can mend it."""
+
+    def guarded(arguments: argparse.Namespace) -> None:
+        _set_up_logging()
+        try:
+            command(arguments)
+        except InputError as error:
+            sys.exit(f"Error: {' '.join(str(error).splitlines())}")
+        except OSError as error:
+            if not error.strerror:
+                raise
+            place = f"{error.filename}: " if error.filename else ""
+            sys.exit(
+                f"Error: {place}{error.strerror}. Check the path, its permissions and the disk."
+            )
+        except KeyboardInterrupt:
+            print("Interrupted. The same command goes on from what was saved.", file=sys.stderr)
+            sys.exit(130)
+
+    app.run(guarded, flags_parser=lambda argv: parse(argv[1:]))
+
+
+def main() -> None:
+    parser = Parser("Linear text segmentation. Each command has its own --help.")
+    parser.add_argument("command", choices=_COMMANDS)
+    name = parser.parse_args(sys.argv[1:2]).command
+    sys.argv[:2] = [f"seg-jax {name}"]
+    importlib.import_module(_COMMANDS[name]).main()

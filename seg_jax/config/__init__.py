@@ -1,0 +1,1 @@
+"""The fields of a config, and how one is loaded, overridden and checked."""

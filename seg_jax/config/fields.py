@@ -1,0 +1,85 @@
+"""A config as a flat table of dotted fields, and the values that each field may take."""
+
+import difflib
+import math
+from collections.abc import Callable, Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+from ml_collections import ConfigDict
+
+from seg_jax.config.defaults import WIKISECTION_CORPORA, default_config
+from seg_jax.errors import InputError, check_choice
+
+_Rule = tuple[Callable[[Any], bool], str]
+_POSITIVE: _Rule = (lambda value: 0 < value < math.inf, "more than 0")
+_CAP: _Rule = (lambda value: 0 <= value < 2**31, "a count, or 0 for no limit")
+_RULES: dict[str, _Rule] = {
+    "seed": (lambda value: 0 <= value < 2**31, "from 0 to 2147483647"),
+    "data.max_documents": _CAP,
+    "data.max_train_documents": _CAP,
+    "data.max_validation_documents": _CAP,
+    "data.wiki727k.max_level": _CAP,
+    "encoder.finetune.epochs": (lambda value: value == 0, "0, since encoders are always frozen"),
+    "model.dropout": (lambda value: 0 <= value < 1, "at least 0 and less than 1"),
+    "model.feed_forward": _POSITIVE,
+    "model.heads": _POSITIVE,
+    "model.hidden": _POSITIVE,
+    "model.layers": _POSITIVE,
+    "model.max_sentences": _POSITIVE,
+    "model.window": _POSITIVE,
+    "train.batch_size": _POSITIVE,
+    "train.epochs": _POSITIVE,
+    "train.learning_rate": _POSITIVE,
+    "train.patience": _POSITIVE,
+}
+
+
+def flatten(tree: Mapping[str, Any] | ConfigDict, prefix: str = "") -> dict[str, Any]:
+    """{"a": {"b": [1]}} becomes {"a.b": (1,)}."""
+    flat = {}
+    for key, value in tree.items():
+        if isinstance(value, Mapping | ConfigDict):
+            flat |= flatten(value, f"{prefix}{key}.")
+        else:
+            flat[prefix + key] = tuple(value) if isinstance(value, list) else value
+    return flat
+
+
+def check_field(field: str, valid: Collection[str]) -> None:
+    """Refuses a misspelt field, and names the nearest real one."""
+    if field in valid:
+        return
+    near = [name for name in valid if name.endswith(f".{field}")]
+    near += difflib.get_close_matches(field, valid, n=1, cutoff=0.8)
+    hint = f"Did you mean {near[0]}?" if near else f"The fields are: {', '.join(valid) or 'none'}."
+    raise InputError(f"The config has no field {field}. {hint}")
+
+
+def resolve(config: ConfigDict) -> ConfigDict:
+    """A checked copy of a config, with absolute paths, so that it means the same anywhere."""
+    given = flatten(config)
+    if "method" not in given:
+        raise InputError("The config names no method. Start it from seg_jax.default_config().")
+    resolved = default_config(config.method, **config.get("model", {}))
+    valid = flatten(resolved)
+    for field, value in given.items():
+        check_field(field, valid)
+        try:
+            resolved.update_from_flattened_dict({field: value})
+        except TypeError as error:
+            kind = type(valid[field]).__name__
+            raise InputError(f"{field} is {value!r}, but must be of type {kind}.") from error
+        if field in _RULES and not _RULES[field][0](value):
+            raise InputError(f"{field} is {value!r}, but must be {_RULES[field][1]}.")
+    check_choice("data.name", resolved.data.name, ("sample", *WIKISECTION_CORPORA))
+
+    def absolute(path: str) -> str:
+        return str(Path(path).expanduser().resolve())
+
+    data, encoder = resolved.data, resolved.encoder
+    data.path = data.path and absolute(data.path)
+    data.extra_train = tuple(map(absolute, data.extra_train))
+    if encoder.name and Path(encoder.name).expanduser().is_dir():
+        encoder.name = absolute(encoder.name)
+    return resolved

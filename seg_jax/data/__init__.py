@@ -1,0 +1,1 @@
+"""Documents, and how they get from files to sentences."""

@@ -1,0 +1,54 @@
+"""From a file that a user saved to text, or to JSON values."""
+
+import bz2
+import gzip
+import json
+import lzma
+import zlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import charset_normalizer
+
+from seg_jax.errors import InputError, brief
+
+DECOMPRESSORS: dict[str, Callable[[bytes], bytes]] = {
+    ".gz": gzip.decompress,
+    ".bz2": bz2.decompress,
+    ".xz": lzma.decompress,
+}
+
+
+def read_text(path: Path) -> str:
+    """A file's text, decompressed, with line feeds for line ends."""
+    try:
+        data = DECOMPRESSORS.get(path.suffix.lower(), bytes)(path.read_bytes())
+    except (OSError, EOFError, ValueError, lzma.LZMAError, zlib.error) as error:
+        reason = getattr(error, "strerror", None) or brief(error)
+        raise InputError(f"cannot read it ({reason}). Check the path and the file.") from error
+    # Left to guess among all code pages, it takes short Windows-1252 files for Windows-1250.
+    match = charset_normalizer.from_bytes(
+        data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
+    ).best()
+    if match is None or "\0" in str(match):
+        raise InputError("this is not text. Save it as UTF-8, or move it out of the way.")
+    return str(match).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def parse_json(text: str, mend: str, first_line: int = 1) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        place = f"line {first_line + error.lineno - 1}, column {error.colno}"
+        raise InputError(f"{place}: not valid JSON ({error.msg}). {mend}") from error
+    except (RecursionError, ValueError) as error:
+        raise InputError(f"line {first_line}: unreadable JSON ({brief(error)}). {mend}") from error
+
+
+def parse_json_lines(text: str) -> Iterator[tuple[int, Any]]:
+    """The number and the value of each line that is not blank."""
+    # Not splitlines(), which also cuts at characters that a JSON string may hold.
+    for number, line in enumerate(text.split("\n"), start=1):
+        if line.strip():
+            yield number, parse_json(line, "Each line must be one JSON object.", number)

@@ -1,0 +1,1 @@
+"""One reader for each corpus format. A reader turns the text of a file into articles."""

@@ -1,0 +1,88 @@
+"""Sentence splitting.
+
+A splitter takes a text and the pattern that ends its paragraphs. It returns ascending character
+spans that cover everything but the white space between sentences.
+"""
+
+import collections
+import functools
+import itertools
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from seg_jax.errors import InputError
+
+Span = tuple[int, int]
+Splitter = Callable[[str, re.Pattern[str]], list[Span]]
+
+LINE_BREAK = re.compile(r"(?>\r\n|\r|\n)")
+BLANK_LINE = re.compile(rf"{LINE_BREAK.pattern}[^\S\r\n]*+{LINE_BREAK.pattern}")
+PUNKT_PARAMETERS = Path(__file__).with_name("punkt.json")
+
+# Chinese and Japanese put no space after these marks, and Punkt does not know them.
+_FULL_WIDTH_END = re.compile("[。！？]+[」』）”’]*")  # noqa: RUF001
+_SPACE = re.compile(r"\s")
+
+
+def _trimmed(text: str, spans: Iterable[Span]) -> Iterator[Span]:
+    for start, end in spans:
+        piece = text[start:end]
+        if size := len(piece.strip()):
+            start += len(piece) - len(piece.lstrip())
+            yield start, start + size
+
+
+def _cut_after(text: str, *patterns: re.Pattern[str]) -> Iterator[Span]:
+    cuts = sorted(match.end() for pattern in patterns for match in pattern.finditer(text))
+    return _trimmed(text, itertools.pairwise([0, *cuts, len(text)]))
+
+
+def split_lines(text: str) -> list[Span]:
+    """Makes a sentence of each line that is not blank."""
+    return list(_cut_after(text, LINE_BREAK))
+
+
+@functools.cache
+def _builtin_punkt() -> Any:
+    from nltk.tokenize import punkt
+
+    stored = json.loads(PUNKT_PARAMETERS.read_bytes())
+    parameters = punkt.PunktParameters()
+    parameters.abbrev_types = set(stored["abbreviations"])
+    parameters.collocations = {tuple(pair.split()) for pair in stored["collocations"]}
+    parameters.sent_starters = set(stored["sentence_starters"])
+    parameters.ortho_context = collections.defaultdict(int, stored["orthography"])
+    return punkt.PunktSentenceTokenizer(parameters)
+
+
+def _split_builtin(text: str, paragraph_break: re.Pattern[str]) -> list[Span]:
+    spans = []
+    for offset, end in _cut_after(text, paragraph_break, _FULL_WIDTH_END):
+        # Punkt reads some marks differently at a line's end, so hide how the text was wrapped.
+        paragraph = _SPACE.sub(" ", text[offset:end])
+        spans += [(offset + a, offset + b) for a, b in _builtin_punkt().span_tokenize(paragraph)]
+    return list(_trimmed(text, spans))
+
+
+@functools.cache
+def get_splitter(name: str) -> Splitter:
+    """`builtin`, `lines`, or one of NLTK's Punkt models, which sees the text whole."""
+    if name == "builtin":
+        return _split_builtin
+    if name == "lines":
+        return lambda text, _: split_lines(text)
+
+    from nltk.tokenize import punkt
+
+    try:
+        tokenizer = punkt.PunktTokenizer(name)
+    except (LookupError, ValueError, OSError) as error:
+        raise InputError(
+            f"Cannot find the splitter {name!r}. Choose builtin, lines, or an NLTK Punkt model "
+            "such as english or german; for those, run `python -m nltk.downloader punkt_tab` or "
+            "point NLTK_DATA at a copy."
+        ) from error
+    return lambda text, _: list(_trimmed(text, tokenizer.span_tokenize(text)))

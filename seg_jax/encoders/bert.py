@@ -1,0 +1,86 @@
+"""The BERT encoder (Devlin et al. 2019), which RoBERTa and XLM-RoBERTa share."""
+
+import functools
+from typing import Any
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, Int
+
+from seg_jax import packing
+from seg_jax.encoders.layers import DenseAttention, TransformerLayer
+
+
+def _gelu(x: Array) -> Array:
+    # jax.nn.gelu gets the same from erfc, which is several times slower on a CPU.
+    return 0.5 * x * (1 + jax.lax.erf(x * 2**-0.5))
+
+
+class FlaxBert(nn.Module):
+    """Gives the last layer's vector for each token. The defaults are those of bert-base-uncased.
+
+    A row may hold several sentences, each marked by its own positive number in `sentence_ids`,
+    with 0 for padding: an ordinary attention mask will do for one sentence a row. Sentences don't
+    see each other, and each counts its positions from the start.
+    """
+
+    vocabulary: int = 30522
+    hidden: int = 768
+    layers: int = 12
+    heads: int = 12
+    feed_forward: int = 3072
+    positions: int = 512
+    first_position: int = 0
+    token_types: int = 2
+    epsilon: float = 1e-12
+    dropout: float = 0.1
+    attention_dropout: float = 0.1
+    dtype: Any = jnp.float32
+
+    @nn.compact
+    def __call__(
+        self,
+        tokens: Int[Array, "rows n"],
+        sentence_ids: Int[Array, "rows n"],
+        *,
+        train: bool = False,
+    ) -> Float[Array, "rows n hidden"]:
+        positions = self.first_position + packing.positions(sentence_ids)
+        x = nn.Embed(self.vocabulary, self.hidden, name="tokens")(tokens)
+        x += nn.Embed(self.token_types, self.hidden, name="token_types")(jnp.zeros_like(tokens))
+        x += nn.Embed(self.positions, self.hidden, name="positions")(positions)
+        x = nn.LayerNorm(self.epsilon, use_fast_variance=False, name="embedding_norm")(x)
+        x = nn.Dropout(self.dropout, deterministic=not train)(x)
+
+        layer = TransformerLayer(
+            self.heads,
+            self.feed_forward,
+            _gelu,
+            functools.partial(DenseAttention, self.attention_dropout),
+            self.dropout,
+            self.epsilon,
+            self.dtype,
+            name="layers",
+        )
+        # Scanned, so that one layer is compiled and not twelve.
+        x, _ = nn.scan(
+            lambda layer, x: (layer(x, sentence_ids, train), None),
+            variable_axes={"params": 0},
+            split_rngs={"params": True, "dropout": True},
+            length=self.layers,
+        )(layer, x)
+        return x
+
+
+class FlaxRoberta(FlaxBert):
+    """RoBERTa and XLM-RoBERTa: BERT with positions that start at the padding id plus one.
+
+    The defaults are those of roberta-base.
+    """
+
+    vocabulary: int = 50265
+    positions: int = 514
+    first_position: int = 2
+    token_types: int = 1
+    epsilon: float = 1e-5

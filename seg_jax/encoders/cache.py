@@ -1,0 +1,78 @@
+"""Sentence vectors on disk, so that a corpus is encoded once and need not fit in memory.
+
+A shard holds the vectors of consecutive documents. It is a .npy file followed by a checksum, and is
+named by a digest of the encoder's weights, its settings and the sentences.
+"""
+
+import zlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+from jaxtyping import Float
+from tqdm.auto import tqdm
+
+from seg_jax import storage
+from seg_jax.data.document import Document
+from seg_jax.encoders.sentence_encoder import SentenceEncoder
+from seg_jax.errors import InputError
+
+Vectors = Float[np.ndarray, "n d"]
+
+_FORMAT_VERSION = 1
+_SHARD_SENTENCES = 4096  # An interrupted run loses at most one shard's work.
+_MAX_SHARDS = 128  # Each one keeps a file open.
+
+
+def _shards(documents: Sequence[Document]) -> Iterator[Sequence[Document]]:
+    target = max(_SHARD_SENTENCES, sum(map(len, documents)) // _MAX_SHARDS)
+    start = size = 0
+    for end, document in enumerate(documents, start=1):
+        size += len(document)
+        if size >= target or end == len(documents):
+            yield documents[start:end]
+            start, size = end, 0
+
+
+def _checksum(vectors: Vectors) -> bytes:
+    return zlib.crc32(vectors.data).to_bytes(4)
+
+
+def _write(path: Path, vectors: Vectors) -> None:
+    with storage.atomic_writer(path) as file:
+        np.save(file, vectors)
+        file.write(_checksum(vectors))
+
+
+def _read(path: Path, shape: tuple[int, int]) -> Vectors:
+    damaged = InputError(
+        f"The cache file {path} is damaged. Delete it and run again to rebuild it."
+    )
+    try:
+        vectors = np.lib.format.open_memmap(path, mode="r")
+    except Exception as error:  # A broken header fails anywhere in NumPy's or Python's parser.
+        raise damaged from error
+    with path.open("rb") as file:
+        file.seek(vectors.offset + vectors.nbytes)
+        checksum = file.read()
+    if (vectors.shape, vectors.dtype) != (shape, np.float32) or checksum != _checksum(vectors):
+        raise damaged
+    return vectors
+
+
+def document_vectors(encoder: SentenceEncoder, documents: Sequence[Document]) -> list[Vectors]:
+    """Each document's sentence vectors, memory-mapped. Those not yet in the cache are encoded."""
+    found: list[Vectors] = []
+    total = sum(map(len, documents))
+    with tqdm(desc="Encoding", total=total, unit=" sentences", leave=False, disable=None) as bar:
+        for shard in _shards(documents):
+            sentences = [sentence for document in shard for sentence in document.sentences]
+            key = storage.digest([_FORMAT_VERSION, encoder.identity, sentences])
+            path = storage.cache_folder() / "vectors" / f"{key}.npy"
+            if path.exists():
+                bar.update(len(sentences))
+            else:
+                _write(path, encoder.encode(sentences, progress=bar.update))
+            vectors = _read(path, (len(sentences), encoder.module.hidden))
+            found += np.split(vectors, np.cumsum([len(document) for document in shard])[:-1])
+    return found

@@ -1,0 +1,69 @@
+"""The Transformer layer (Vaswani et al. 2017), for tokens in the encoder and sentences in a head."""
+
+from collections.abc import Callable
+from typing import Any
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, Int
+
+
+class DenseAttention(nn.Module):
+    """Each place attends to every place of its own sequence."""
+
+    dropout: float = 0.0
+
+    @nn.compact
+    def __call__(
+        self,
+        query: Float[Array, "rows heads n size"],
+        key: Float[Array, "rows heads n size"],
+        value: Float[Array, "rows heads n size"],
+        ids: Int[Array, "rows n"],
+        *,
+        train: bool,
+    ) -> Float[Array, "rows heads n size"]:
+        scores = jnp.matmul(query, key.mT, preferred_element_type=jnp.float32)
+        # Padding attends to padding, so no softmax is ever empty.
+        together = ids[:, None, :, None] == ids[:, None, None, :]
+        weights = jax.nn.softmax(jnp.where(together, scores, -jnp.inf))
+        weights = nn.Dropout(self.dropout, deterministic=not train)(weights)
+        return weights.astype(value.dtype) @ value
+
+
+class TransformerLayer(nn.Module):
+    """Self-attention and a feed-forward block, each followed by a residual sum and LayerNorm."""
+
+    heads: int
+    feed_forward: int
+    activation: Callable[[Array], Array]
+    attention: Callable[..., nn.Module]
+    dropout: float = 0.0
+    epsilon: float = 1e-5
+    dtype: Any = jnp.float32
+
+    @nn.compact
+    def __call__(
+        self, x: Float[Array, "rows n d"], ids: Int[Array, "rows n"], train: bool
+    ) -> Float[Array, "rows n d"]:
+        rows, n, d = x.shape
+
+        def dense(features: int, name: str) -> nn.Module:
+            return nn.Dense(features, dtype=self.dtype, name=name)
+
+        def add_and_norm(x: Array, update: Array, name: str) -> Array:
+            update = nn.Dropout(self.dropout, deterministic=not train)(update)
+            # The fast variance loses digits on the few huge features that these models have.
+            return nn.LayerNorm(self.epsilon, use_fast_variance=False, name=name)(x + update)
+
+        query, key, value = (
+            dense(d, name)(x).reshape(rows, n, self.heads, -1).swapaxes(1, 2)
+            for name in ("query", "key", "value")
+        )
+        query *= (d // self.heads) ** -0.5
+        attended = self.attention(name="attention")(query, key, value, ids, train=train)
+        attended = attended.swapaxes(1, 2).reshape(rows, n, d)
+        x = add_and_norm(x, dense(d, "attention_output")(attended), "attention_norm")
+        hidden = self.activation(dense(self.feed_forward, "expand")(x))
+        return add_and_norm(x, dense(d, "contract")(hidden), "output_norm")

@@ -1,0 +1,29 @@
+"""The error for everything that a user can mend."""
+
+import contextlib
+from collections.abc import Collection, Iterator
+
+
+class InputError(ValueError):
+    """A file, a setting or an argument is wrong. The message is one line, and names the mend."""
+
+
+def check_choice(kind: str, name: str, valid: Collection[str]) -> None:
+    """Refuses a name that is not among the valid ones, and lists those."""
+    if name not in valid:
+        raise InputError(f"Unknown {kind} {name!r}. Choose one of: {', '.join(valid)}.")
+
+
+@contextlib.contextmanager
+def located(place: object) -> Iterator[None]:
+    """Puts a file, a line or a document in front of any InputError raised inside."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from error.__cause__
+
+
+def brief(error: BaseException) -> str:
+    """The gist of another library's error, to quote within one of our lines."""
+    lines = str(error).strip().splitlines()
+    return lines[0][:200].rstrip(".") if lines else type(error).__name__

@@ -1,0 +1,1 @@
+"""From a trained method to segments, and the folder that it is saved in."""

@@ -1,0 +1,67 @@
+"""A corpus's scores under a protocol, with a confidence interval."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from jaxtyping import Float, Real
+
+from seg_jax.metrics.predictions import Prediction
+from seg_jax.metrics.protocols import get_protocol
+from seg_jax.metrics.segmentations import boundaries
+from seg_jax.metrics.windows import Windows, half_mean_length
+
+Scores = dict[str, Any]
+
+_RESAMPLES = 2000
+
+
+def _mean(values: Float[np.ndarray, " n"], weights: Real[np.ndarray, " n"]) -> float:
+    return float((values * weights).sum() / max(weights.sum(), 1))
+
+
+def bootstrap_interval(
+    values: Float[np.ndarray, " documents"], weights: Real[np.ndarray, " documents"]
+) -> list[float]:
+    """The 95% percentile interval of a weighted mean, from resampling whole documents."""
+    random = np.random.default_rng(0)  # The same predictions always get the same interval.
+    draws = (random.integers(len(values), size=len(values)) for _ in range(_RESAMPLES))
+    means = [_mean(values[draw], weights[draw]) for draw in draws]
+    return np.percentile(means, [2.5, 97.5]).tolist()
+
+
+def score(predictions: Sequence[Prediction], protocol: str = "standard") -> Scores:
+    """Every metric, as fractions. docs/metrics.md defines the keys."""
+    rules = get_protocol(protocol)
+    references, hypotheses = zip(*map(rules.segmentations, predictions), strict=True)
+    k = rules.k if isinstance(rules.k, int) else None
+    if rules.k == "corpus":
+        k = half_mean_length(sum(map(sum, references)), sum(map(len, references)))
+    windows, hypothesis = Windows(references, k), boundaries(hypotheses)
+    pk, window_diff = windows.rates(hypothesis[None])[:, 0]
+    weights = windows.counts if rules.mean_over == "windows" else np.ones(len(predictions))
+
+    # Every document's last sentence ends a segment, but no boundary follows it.
+    hits, expected, found = (
+        int(ends.sum()) - len(predictions)
+        for ends in (windows.reference & hypothesis, windows.reference, hypothesis)
+    )
+    return {
+        "protocol": protocol,
+        "pk": _mean(pk, weights),
+        "pk_interval": bootstrap_interval(pk, weights),
+        "window_diff": _mean(window_diff, weights),
+        "precision": hits / max(found, 1),
+        "recall": hits / max(expected, 1),
+        "f1": 2 * hits / max(expected + found, 1),
+        "documents": len(predictions),
+        "documents_without_window": int((windows.counts == 0).sum()),
+        "sentences": sum(sum(prediction.reference) for prediction in predictions),
+    }
+
+
+def score_no_boundaries(predictions: Sequence[Prediction], protocol: str = "standard") -> Scores:
+    """What the same documents score when nothing is cut: the figure that a system must beat."""
+    uncut = [dataclasses.replace(p, predicted=(sum(p.reference),)) for p in predictions]
+    return score(uncut, protocol)

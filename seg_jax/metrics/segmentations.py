@@ -1,0 +1,56 @@
+"""Segment lengths: checking them, and turning them into boundaries and back."""
+
+import itertools
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from jaxtyping import Bool
+
+from seg_jax.errors import InputError
+
+Lengths = Sequence[int]
+
+MAX_SENTENCES = 50_000_000
+"""In one corpus. Scoring takes a few 32-bit numbers a sentence."""
+
+
+def check_lengths(value: Any, name: str) -> tuple[int, ...]:
+    """The segment lengths in a list, a tuple or an array, as Python integers."""
+    lengths = value.tolist() if hasattr(value, "tolist") else value
+    if (
+        not isinstance(lengths, list | tuple | range)
+        or not lengths
+        or not all((type(n) is int or isinstance(n, np.integer)) and n > 0 for n in lengths)
+    ):
+        raise InputError(
+            f"{name} must be a list of segment lengths, each a whole number from 1 up, but it is "
+            f"{value!r:.60}."
+        )
+    return tuple(map(int, lengths))
+
+
+def check_total(reference: Lengths, other: Lengths, name: str) -> None:
+    if sum(reference) != sum(other):
+        raise InputError(
+            f"the reference has {sum(reference)} sentences, but {name} has {sum(other)}. Both "
+            "must cover the same sentences."
+        )
+
+
+def boundaries(documents: Iterable[Lengths]) -> Bool[np.ndarray, " sentences"]:
+    """Over all the documents end to end: true for each sentence that ends a segment."""
+    lengths = list(itertools.chain.from_iterable(documents))
+    if (total := sum(lengths)) > MAX_SENTENCES:
+        raise InputError(
+            f"{total} sentences are more than the {MAX_SENTENCES} that can be scored at once. "
+            "Check that the lengths count sentences, or score the corpus in parts."
+        )
+    ends = np.zeros(total, bool)
+    ends[np.cumsum(lengths) - 1] = True
+    return ends
+
+
+def lengths_between(ends: Iterable[int]) -> tuple[int, ...]:
+    """The lengths of the segments that end after so many sentences, in ascending order."""
+    return tuple(int(end - start) for start, end in itertools.pairwise([0, *ends]))

@@ -1,0 +1,129 @@
+"""P_k (Beeferman et al. 1999) and WindowDiff (Pevzner and Hearst 2002).
+
+A document of N sentences has N - k windows, each from a sentence i to sentence i + k. The number of
+boundaries in a window is a difference of two running counts, so a whole corpus is scored at once,
+as one flat array.
+"""
+
+from collections.abc import Sequence
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Float, Int
+
+from seg_jax.errors import InputError, located
+from seg_jax.metrics.segmentations import Lengths, boundaries, check_lengths, check_total
+
+
+def half_mean_length(sentences: int, segments: int) -> int:
+    """The usual k: max(2, round(N / 2S)), with halves rounded to even."""
+    return max(2, round(sentences / (2 * segments)))
+
+
+@jax.jit
+def _count_errors(
+    reference: Bool[Array, " n"],
+    hypotheses: Bool[Array, "systems n"],
+    window_ends: Int[Array, " n"],
+    document_ends: Int[Array, " documents"],
+) -> Int[Array, "2 systems documents"]:
+    """The windows that P_k and WindowDiff count as wrong. A window may be empty, and then is right."""
+
+    def before(flags: Array) -> Array:
+        return jnp.cumulative_sum(flags, axis=-1, dtype=jnp.int32, include_initial=True)
+
+    def in_windows(ends: Array) -> Array:
+        counts = before(ends)
+        return counts[..., window_ends] - counts[..., :-1]
+
+    expected, found = in_windows(reference), in_windows(hypotheses)
+    wrong = jnp.stack([(expected > 0) != (found > 0), expected != found])
+    return jnp.diff(before(wrong)[..., document_ends], axis=-1, prepend=0)
+
+
+def _padded(values: np.ndarray) -> np.ndarray:
+    """Rounds the last axis up to a power of two, so that few shapes are ever compiled."""
+    size = max(256, 1 << (values.shape[-1] - 1).bit_length())
+    return np.pad(values, [(0, 0)] * (values.ndim - 1) + [(0, size - values.shape[-1])])
+
+
+class Windows:
+    """The windows over some references, ready to score any number of hypotheses.
+
+    Attributes:
+        reference: True for each sentence of the corpus that ends a reference segment.
+        counts: The number of windows in each document.
+    """
+
+    def __init__(self, references: Sequence[Lengths], k: int | None = None) -> None:
+        self.reference = boundaries(references)
+        sizes = np.array([sum(lengths) for lengths in references], np.int32)
+        if k is None:
+            ks = np.array([half_mean_length(sum(r), len(r)) for r in references], np.int32)
+        else:
+            ks = np.full_like(sizes, min(k, sizes.max()))
+        self.counts = np.maximum(sizes - ks, 0)
+        self._document_ends = np.cumsum(sizes, dtype=np.int32)
+        start = np.arange(len(self.reference), dtype=np.int32)
+        end = start + np.repeat(ks, sizes)
+        self._window_ends = np.where(end < np.repeat(self._document_ends, sizes), end, start)
+
+    def rates(
+        self, hypotheses: Bool[np.ndarray, "systems n"]
+    ) -> Float[np.ndarray, "2 systems documents"]:
+        """P_k and WindowDiff. A document with no window scores 0."""
+        arrays = (self.reference, hypotheses, self._window_ends, self._document_ends)
+        errors = np.asarray(_count_errors(*map(_padded, arrays)))[..., : len(self.counts)]
+        return errors / np.maximum(self.counts, 1)
+
+
+def _checked_rates(
+    references: Sequence[Lengths], hypotheses: Sequence[Lengths], k: int | None
+) -> Float[np.ndarray, "2 documents"]:
+    if k is not None and not ((type(k) is int or isinstance(k, np.integer)) and k > 0):
+        raise InputError(f"k must be a whole number from 1 up, or None, but it is {k!r}.")
+    try:
+        references, hypotheses = list(references), list(hypotheses)
+    except TypeError as error:
+        raise InputError("Pass the references and the hypotheses as lists of documents.") from error
+    if len(references) != len(hypotheses) or not references:
+        raise InputError(
+            f"There are {len(references)} references and {len(hypotheses)} hypotheses. Pass one "
+            "of each for every document, and at least one document."
+        )
+    for index, (reference, hypothesis) in enumerate(zip(references, hypotheses, strict=True)):
+        with located(f"document {index}"):
+            references[index] = check_lengths(reference, "the reference")
+            hypotheses[index] = check_lengths(hypothesis, "the hypothesis")
+            check_total(references[index], hypotheses[index], "the hypothesis")
+    return Windows(references, k).rates(boundaries(hypotheses)[None])[:, 0]
+
+
+def pk(
+    references: Sequence[Lengths], hypotheses: Sequence[Lengths], k: int | None = None
+) -> Float[np.ndarray, " documents"]:
+    """The share of windows in which the two disagree on whether the ends lie in one segment.
+
+    Args:
+        references: For each document, its true segment lengths.
+        hypotheses: For each document, its predicted segment lengths.
+        k: The width of a window. By default, half each document's mean reference length.
+
+    Returns:
+        A fraction for each document. One with no more than k sentences scores 0.
+
+    Raises:
+        ValueError: If k or a length is not a positive integer, or a document's totals differ.
+    """
+    return _checked_rates(references, hypotheses, k)[0]
+
+
+def window_diff(
+    references: Sequence[Lengths], hypotheses: Sequence[Lengths], k: int | None = None
+) -> Float[np.ndarray, " documents"]:
+    """The share of windows in which the two disagree on the number of boundaries.
+
+    The arguments, the result and the errors are as for `pk`.
+    """
+    return _checked_rates(references, hypotheses, k)[1]

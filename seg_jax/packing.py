@@ -1,0 +1,90 @@
+"""Lays sequences end to end in rows of a few fixed lengths.
+
+Sentences of tokens and documents of sentences are packed alike. It wastes little on padding, and
+leaves XLA few shapes to compile.
+"""
+
+import bisect
+import dataclasses
+from collections.abc import Iterable, Iterator, Sequence
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Int
+
+
+@dataclasses.dataclass
+class Layout:
+    """Which sequence lies where in one batch of `rows` by `length` places."""
+
+    rows: int
+    length: int
+    slots: list[tuple[int, int, slice]] = dataclasses.field(default_factory=list)
+    """For each sequence: its index, its row, and its places in that row."""
+
+    def ids(self) -> Int[np.ndarray, "rows length"]:
+        """A different positive number for each sequence, and 0 for padding."""
+        ids = np.zeros((self.rows, self.length), np.int32)
+        for number, (_, row, places) in enumerate(self.slots, start=1):
+            ids[row, places] = number
+        return ids
+
+    def gather(self, sequences: Sequence[np.ndarray]) -> np.ndarray:
+        """The batch itself, with zeros for padding."""
+        first = sequences[self.slots[0][0]]
+        batch = np.zeros((self.rows, self.length, *first.shape[1:]), first.dtype)
+        for index, row, places in self.slots:
+            batch[row, places] = sequences[index]
+        return batch
+
+    def scatter(self, batch: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+        """The reverse of `gather`: each sequence's index, with its part of a batch."""
+        for index, row, places in self.slots:
+            yield index, batch[row, places]
+
+
+def pack(
+    lengths: Sequence[int], order: Iterable[int], *, row_length: int, places: int
+) -> list[Layout]:
+    """Puts each sequence, whole, in the fullest row that still has room for it.
+
+    Args:
+        lengths: The length of each sequence.
+        order: The indices of the sequences, in the order in which to place them.
+        row_length: The usual length of a row. It doubles until a longer sequence fits.
+        places: About how many places a batch has. Longer rows mean fewer of them, down to one.
+    """
+
+    def needed(index: int) -> int:
+        return row_length << ((lengths[index] - 1) // row_length).bit_length()
+
+    layouts: list[Layout] = []
+    room: list[tuple[int, int, int]] = []  # Free places, layout and row, in ascending order.
+    # Long rows open first, so that short sequences can fill what they leave.
+    for index in sorted(order, key=needed, reverse=True):
+        size = lengths[index]
+        if not room or room[-1][0] < size:
+            length = needed(index)
+            rows = max(1, round(places / length))
+            room += [(length, len(layouts), row) for row in range(rows)]
+            room.sort()
+            layouts.append(Layout(rows, length))
+        free, number, row = room.pop(bisect.bisect_left(room, (size,)))
+        start = layouts[number].length - free
+        layouts[number].slots.append((index, row, slice(start, start + size)))
+        if free > size:
+            bisect.insort(room, (free - size, number, row))
+    return layouts
+
+
+def starts(ids: Int[Array, "rows n"]) -> Bool[Array, "rows n"]:
+    """True at the first place of each sequence."""
+    return jnp.pad(ids[:, 1:] != ids[:, :-1], ((0, 0), (1, 0)), constant_values=True)
+
+
+def positions(ids: Int[Array, "rows n"]) -> Int[Array, "rows n"]:
+    """Counts from 0 within each sequence. Padding stays at 0."""
+    place = jnp.arange(ids.shape[1])
+    start = jax.lax.cummax(jnp.where(starts(ids), place, 0), axis=1)
+    return jnp.where(ids > 0, place - start, 0)

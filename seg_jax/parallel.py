@@ -1,0 +1,89 @@
+"""Data parallelism over the local devices, for encoding, training and prediction alike.
+
+A batch is a tree of host arrays that share a leading axis of rows. Each device gets an equal share
+of the rows. Rows of zeros make up the difference, so a row of zeros must count for nothing.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jaxtyping import Array, Float, PRNGKeyArray
+
+Tree = Any
+Scalar = Float[Array, ""]
+Loss = Callable[[Tree, Tree, PRNGKeyArray], tuple[Scalar, Scalar]]
+
+_AXIS = "devices"
+
+
+def replicate(tree: Tree) -> Tree:
+    """Copies a tree to every device once, which pmap would otherwise do at each call."""
+    mesh = jax.sharding.Mesh(jax.local_devices(), (_AXIS,))
+    return jax.device_put(tree, jax.sharding.NamedSharding(mesh, jax.sharding.PartitionSpec()))
+
+
+def _shard(batch: Tree) -> Tree:
+    devices = jax.local_device_count()
+
+    def split(rows: np.ndarray) -> np.ndarray:
+        if missing := -len(rows) % devices:
+            rows = np.concatenate([rows, np.zeros((missing, *rows.shape[1:]), rows.dtype)])
+        return rows.reshape(devices, -1, *rows.shape[1:])
+
+    return jax.tree.map(split, batch)
+
+
+def one_behind(results: Iterable[Tree]) -> Iterator[Tree]:
+    """Fetches each result only after the next has been started, so the devices never wait."""
+    pending = []
+    for result in results:
+        pending.append(result)
+        if len(pending) > 1:
+            yield jax.device_get(pending.pop(0))
+    yield from jax.device_get(pending)
+
+
+def map_rows(
+    function: Callable[[Tree, Tree], Array],
+) -> Callable[[Tree, Iterable[Tree]], Iterator[np.ndarray]]:
+    """Turns `function(params, batch)` into a generator of outputs for a stream of batches.
+
+    An output may have more rows than its batch: the extra ones come last.
+    """
+    mapped = jax.pmap(function, _AXIS, in_axes=(None, 0))
+
+    def run(params: Tree, batches: Iterable[Tree]) -> Iterator[np.ndarray]:
+        params = replicate(params)
+        for output in one_behind(mapped(params, _shard(batch)) for batch in batches):
+            yield output.reshape(-1, *output.shape[2:])
+
+    return run
+
+
+def train_step(
+    loss: Loss, optimizer: optax.GradientTransformation, seed: int
+) -> Callable[[Tree, Tree], tuple[Tree, tuple[Scalar, Scalar]]]:
+    """Builds `step(state, batch) -> (state, (loss sum, count))`, which consumes its state.
+
+    The state is a replicated dict of `params`, `optimizer` and `step`. `loss(params, batch, key)`
+    gives a sum and a count.
+    """
+
+    def step(state: Tree, batch: Tree) -> tuple[Tree, tuple[Scalar, Scalar]]:
+        key = jax.random.fold_in(jax.random.key(seed), state["step"])
+        key = jax.random.fold_in(key, jax.lax.axis_index(_AXIS))
+        local = jax.value_and_grad(loss, has_aux=True)(state["params"], batch, key)
+        # Shards hold different numbers of gaps, so a mean of their means would be wrong.
+        (total, count), gradients = jax.lax.psum(local, _AXIS)
+        gradients = jax.tree.map(lambda g: g / jnp.maximum(count, 1), gradients)
+        updates, optimizer_state = optimizer.update(gradients, state["optimizer"], state["params"])
+        params = optax.apply_updates(state["params"], updates)
+        state = {"params": params, "optimizer": optimizer_state, "step": state["step"] + 1}
+        return state, (total, count)
+
+    mapped = jax.pmap(step, _AXIS, in_axes=(None, 0), out_axes=None, donate_argnums=0)
+    return lambda state, batch: mapped(state, _shard(batch))

@@ -1,0 +1,75 @@
+"""How files are stored: whole or not at all, and with a format version."""
+
+import contextlib
+import hashlib
+import json
+import os
+import uuid
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from seg_jax.errors import InputError, brief, located
+
+
+def cache_folder() -> Path:
+    """Where sentence vectors and prepared corpora are kept."""
+    return Path(os.environ.get("SEG_JAX_CACHE") or "~/.cache/seg_jax").expanduser().absolute()
+
+
+def digest(value: Any) -> str:
+    """The SHA-256 of anything that JSON can hold."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def file_digest(path: Path) -> str:
+    """The SHA-256 of a file."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@contextlib.contextmanager
+def atomic_writer(path: Path) -> Iterator[BinaryIO]:
+    """A file that replaces `path` once it is complete, so a kill never leaves half of one."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
+    try:
+        with partial.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_json(path: Path, record: Mapping[str, Any], version: int) -> None:
+    with atomic_writer(path) as file:
+        file.write(json.dumps({"format_version": version, **record}, indent=2).encode() + b"\n")
+
+
+def write_json_lines(path: Path, records: Iterable[Mapping[str, Any]], version: int) -> None:
+    with atomic_writer(path) as file:
+        for record in records:
+            file.write(json.dumps({**record, "format_version": version}).encode() + b"\n")
+
+
+def check_version(found: Any, supported: int) -> None:
+    if found != supported:
+        raise InputError(
+            f"format_version is {found!r}, and this seg_jax reads {supported}. Upgrade seg_jax."
+        )
+
+
+def read_json(path: Path, version: int, keys: Iterable[str], mend: str) -> dict[str, Any]:
+    """Reads what `write_json` wrote. `mend` tells the user what to do if it is damaged."""
+    try:
+        record = json.loads(path.read_bytes())
+        found = record["format_version"]
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path} is damaged ({brief(error)}). {mend}") from error
+    with located(path):
+        check_version(found, version)
+    if missing := [key for key in keys if key not in record]:
+        raise InputError(f"{path} is damaged (it lacks {', '.join(missing)}). {mend}")
+    return record

@@ -1,0 +1,1 @@
+"""The one training loop, and the stages of a run around it."""

@@ -1,0 +1,52 @@
+"""Reports each epoch: to the terminal, to metrics.jsonl and, if it is installed, to TensorBoard."""
+
+import importlib.util
+import logging
+from pathlib import Path
+
+from seg_jax import storage
+from seg_jax.training.checkpoints import History
+
+logger = logging.getLogger(__name__)
+
+FORMAT_VERSION = 1
+
+
+class EpochLog:
+    """Starts from the history in a checkpoint, so a kill neither repeats an epoch nor drops one."""
+
+    def __init__(self, workdir: Path, history: History) -> None:
+        self._path = workdir / "metrics.jsonl"
+        self._board = None
+        self._on_board = 0
+        if importlib.util.find_spec("tensorboardX"):
+            from tensorboardX import SummaryWriter
+
+            # purge_step hides the events of earlier attempts, which `history` replaces.
+            self._board = SummaryWriter(str(workdir / "tensorboard"), purge_step=0)
+        if history:
+            self._store(history)
+
+    def _store(self, history: History) -> None:
+        storage.write_json_lines(self._path, history, FORMAT_VERSION)
+        if self._board:
+            for record in history[self._on_board :]:
+                for name, value in record.items():
+                    if name != "epoch" and value is not None:
+                        self._board.add_scalar(name, value, record["epoch"])
+            self._board.flush()
+            self._on_board = len(history)
+
+    def update(self, history: History) -> None:
+        """Reports the last epoch of `history`."""
+        self._store(history)
+        last = history[-1]
+        loss = "" if last["loss"] is None else f"loss {last['loss']:.4f}, "
+        logger.info(
+            "Epoch %d: %svalidation P_k %.2f at threshold %.2f (%.1f s)",
+            *(last["epoch"], loss, 100 * last["validation_pk"], last["threshold"], last["seconds"]),
+        )
+
+    def close(self) -> None:
+        if self._board:
+            self._board.close()

@@ -1,0 +1,132 @@
+"""The training loop, which is the same for every method.
+
+All randomness comes from the seed with the epoch or the step, so a run that resumes from a
+checkpoint goes on exactly as it would have.
+"""
+
+import contextlib
+import logging
+import math
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+import optax
+from ml_collections import ConfigDict
+from tqdm.auto import tqdm
+
+from seg_jax import parallel
+from seg_jax.errors import InputError
+from seg_jax.methods.base import Method
+from seg_jax.metrics.windows import Windows
+from seg_jax.parallel import Tree
+from seg_jax.training.checkpoints import Checkpoints, History
+from seg_jax.training.logs import EpochLog
+from seg_jax.training.threshold import search_threshold
+
+logger = logging.getLogger(__name__)
+
+
+def _diverged(what: str, epoch: int) -> InputError:
+    return InputError(
+        f"The {what} turned NaN or infinite in epoch {epoch}. Earlier checkpoints are untouched. "
+        "Train again with a lower train.learning_rate."
+    )
+
+
+class Trainer:
+    """A method's parameters and optimizer, and the step that updates them."""
+
+    def __init__(self, method: Method, train: ConfigDict, seed: int) -> None:
+        self._method, self._batch_size, self._seed = method, train.batch_size, seed
+        optimizer = optax.adam(train.learning_rate)
+        self._step = parallel.train_step(method.loss, optimizer, seed)
+        params = method.init(jax.random.key(seed))
+        state = {
+            "params": params,
+            "optimizer": jax.jit(optimizer.init)(params),
+            "step": np.zeros((), np.int32),
+        }
+        self.state = parallel.replicate(state)
+
+    def run_epoch(self, inputs: Any, epoch: int) -> float | None:
+        """Trains on every batch once. Returns the mean loss, if there was any."""
+        random = np.random.default_rng([self._seed, epoch])
+        steps, batches = self._method.batches(inputs, self._batch_size, random)
+
+        def losses() -> Iterator[Tree]:
+            for batch in tqdm(batches, f"Epoch {epoch}", steps, leave=False, disable=None):
+                self.state, loss = self._step(self.state, batch)
+                yield loss
+
+        total = count = 0.0
+        for batch_total, batch_count in parallel.one_behind(losses()):
+            total, count = total + float(batch_total), count + float(batch_count)
+            if not math.isfinite(total):
+                raise _diverged("loss", epoch)
+        return total / count if count else None
+
+
+def best_epoch(history: History) -> dict[str, Any]:
+    """The first of the epochs with the least validation P_k."""
+    return min(history, key=lambda record: record["validation_pk"])
+
+
+def _finished(history: History, train: ConfigDict) -> bool:
+    stale = len(history) - best_epoch(history)["epoch"] if history else 0
+    return len(history) >= train.epochs or stale >= train.patience
+
+
+def fit(
+    method: Method, config: ConfigDict, workdir: Path, train: Any, validation: Any, windows: Windows
+) -> tuple[Tree, History]:
+    """Trains until validation P_k stops improving, resuming from any checkpoint in `workdir`.
+
+    Args:
+        method: What to train.
+        config: Gives the seed and the `train` settings.
+        workdir: Gets the checkpoints and the logs.
+        train: The training split, as the method prepared it.
+        validation: The validation split, likewise.
+        windows: The windows over the validation split's references.
+
+    Returns:
+        The parameters of the best epoch, and a record for every epoch.
+    """
+    trainer = Trainer(method, config.train, config.seed)
+    with contextlib.ExitStack() as stack:
+        checkpoints = stack.enter_context(contextlib.closing(Checkpoints(workdir / "checkpoints")))
+        arrays, history = checkpoints.restore(
+            {"state": trainer.state, "best": trainer.state["params"]}
+        )
+        trainer.state, best = parallel.replicate(arrays["state"]), arrays["best"]
+        log = stack.enter_context(contextlib.closing(EpochLog(workdir, history)))
+        if history:
+            logger.info("Resuming after epoch %d.", len(history))
+
+        while not _finished(history, config.train):
+            epoch, start = len(history) + 1, time.perf_counter()
+            loss = trainer.run_epoch(train, epoch)
+            probabilities = method.predict(trainer.state["params"], validation)
+            if not np.isfinite(np.concatenate(probabilities)).all():
+                raise _diverged("validation probabilities", epoch)
+            threshold, pk = search_threshold(windows, probabilities, method.thresholds)
+            seconds = round(time.perf_counter() - start, 3)
+            history.append(
+                {
+                    "epoch": epoch,
+                    "loss": loss,
+                    "validation_pk": pk,
+                    "threshold": threshold,
+                    "seconds": seconds,
+                }
+            )
+            if best_epoch(history)["epoch"] == epoch:
+                # A copy, since the next step writes over the state's own memory.
+                best = jax.tree.map(np.array, trainer.state["params"])
+            checkpoints.save({"state": trainer.state, "best": best}, history)
+            log.update(history)
+    return best, history

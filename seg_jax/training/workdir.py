@@ -1,0 +1,103 @@
+"""A run's folder: what it is called, and the guards that keep two runs from sharing one."""
+
+import contextlib
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import filelock
+from ml_collections import ConfigDict
+
+from seg_jax import storage
+from seg_jax.config.defaults import default_config
+from seg_jax.config.fields import flatten
+from seg_jax.errors import InputError
+
+FORMAT_VERSION = 1
+
+_RECORD = "run.json"
+_OUTPUTS = ("checkpoints", "model", "predictions", "results.json", "metrics.jsonl")
+_ELSEWHERE = "Choose another --workdir."
+
+
+def _read_record(workdir: Path) -> dict[str, Any] | None:
+    if not (workdir / _RECORD).exists():
+        return None
+    keys = ("config", "data_fingerprint", "encoder_sha256")
+    return storage.read_json(workdir / _RECORD, FORMAT_VERSION, keys, f"Restore it. {_ELSEWHERE}")
+
+
+def _differences(stored: Mapping[str, Any], config: ConfigDict) -> list[str]:
+    # A field that did not exist when the run began had, in effect, its default.
+    old, new = flatten(default_config("")) | flatten(stored), flatten(config)
+    old["train.epochs"] = max(old["train.epochs"], new["train.epochs"])
+    return [
+        f"{field} is {old.get(field)!r} there and {new.get(field)!r} here"
+        for field in sorted(old | new)
+        if old.get(field) != new.get(field)
+    ]
+
+
+def default_workdir(config_path: str, config: ConfigDict, overridden: Iterable[str]) -> Path:
+    """runs/<config>-<data>, and a suffix for the overridden fields of a resolved config."""
+    values = flatten(config)
+    name = Path(config_path.partition(".py:")[0]).stem
+    data = Path(config.data.path).name or config.data.name
+    fields = sorted(set(overridden) - {"data.path", "data.name"})
+    suffix = "".join(f"-{field.rpartition('.')[2]}={values[field]}" for field in fields)
+    if not re.fullmatch(r"[\w.=-]{0,80}", suffix):
+        suffix = f"-{storage.digest(suffix)[:8]}"
+    workdir = Path("runs", f"{name}-{data}{suffix}")
+    # An edited config file, or another corpus of the same name, must not meet a refusal.
+    if (record := _read_record(workdir)) and _differences(record["config"], config):
+        return workdir.with_name(f"{workdir.name}-{storage.digest(values)[:8]}")
+    return workdir
+
+
+def check_config(workdir: Path, config: ConfigDict) -> None:
+    """Refuses a folder that holds anything but a run of this config."""
+    if workdir.exists() and not workdir.is_dir():
+        raise InputError(f"{workdir} is a file. {_ELSEWHERE}")
+    if record := _read_record(workdir):
+        if differences := _differences(record["config"], config):
+            raise InputError(
+                f"{workdir} holds a run with another config: {'; '.join(differences)}. Only "
+                f"train.epochs may grow. {_ELSEWHERE}"
+            )
+    elif found := [name for name in _OUTPUTS if (workdir / name).exists()]:
+        raise InputError(
+            f"{workdir} has no {_RECORD}, so its {found[0]} is not known to be from this config, "
+            f"and would be overwritten. {_ELSEWHERE}"
+        )
+
+
+@contextlib.contextmanager
+def claim(
+    workdir: Path, config: ConfigDict, data_fingerprint: str, encoder_sha256: str | None
+) -> Iterator[None]:
+    """Holds the folder for this run alone, provided that it began with the same inputs."""
+    workdir.mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(workdir / ".lock")
+    try:
+        lock.acquire(blocking=False)
+    except filelock.Timeout as error:
+        raise InputError(
+            f"Another run is using {workdir}. Wait for it, or choose another --workdir."
+        ) from error
+    try:
+        check_config(workdir, config)
+        inputs = {"data_fingerprint": data_fingerprint, "encoder_sha256": encoder_sha256}
+        record = _read_record(workdir) or inputs
+        for key, value in inputs.items():
+            if record[key] != value:
+                raise InputError(
+                    f"The {key.partition('_')[0]} has changed since the run in {workdir} began. "
+                    "Restore it, or choose another --workdir."
+                )
+        storage.write_json(
+            workdir / _RECORD, {"config": config.to_dict(), **inputs}, FORMAT_VERSION
+        )
+        yield
+    finally:
+        lock.release()

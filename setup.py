@@ -1,0 +1,67 @@
+"""Packaging. The settings of ruff, mypy and pytest are in pyproject.toml."""
+
+import re
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+ROOT = Path(__file__).parent
+(VERSION,) = re.findall(r'__version__ = "(.+)"', (ROOT / "seg_jax/__init__.py").read_text("utf-8"))
+
+setup(
+    name="seg_jax",
+    version=VERSION,
+    description="Linear text segmentation in JAX and Flax",
+    long_description=(ROOT / "README.md").read_text("utf-8"),
+    long_description_content_type="text/markdown",
+    license="Apache-2.0",
+    python_requires=">=3.11",
+    packages=[*find_packages(include=["seg_jax", "seg_jax.*"]), "seg_jax.configs"],
+    package_dir={"seg_jax.configs": "configs"},
+    package_data={
+        "seg_jax": ["py.typed"],
+        "seg_jax.data": ["punkt.json", "sample/README.md", "sample/*/*.md"],
+    },
+    include_package_data=False,
+    entry_points={"console_scripts": ["seg-jax = seg_jax.cli:main"]},
+    install_requires=[
+        "absl-py>=2.1,<3",
+        "charset-normalizer>=3.4,<4",
+        "filelock>=3.16,<5",
+        "flax>=0.12,<0.13",
+        "huggingface-hub>=1.3,<3",
+        "importlib-resources>=6,<8",  # tensorflow-datasets imports it without declaring it.
+        "jax>=0.10,<0.13",
+        "jaxtyping>=0.3,<0.4",
+        "markdown-it-py>=3,<5",
+        "ml-collections>=1.1,<2",
+        "nltk>=3.9.1,<4",
+        "numpy>=2,<3",
+        "optax>=0.2.6,<0.3",
+        "orbax-checkpoint>=0.12,<0.13",
+        "safetensors>=0.6,<1",
+        "tensorflow-datasets>=4.9.10,<5",  # The first release that runs without TensorFlow.
+        "tqdm>=4.66,<5",
+        "transformers>=5,<6",
+    ],
+    extras_require={
+        "cuda": ["jax[cuda12]"],
+        "tpu": ["jax[tpu]"],
+        "tensorboard": ["tensorboardX>=2.6.2,<3", "tensorboard>=2.18,<3"],
+        "test": [
+            "beartype>=0.21,<1",
+            "hypothesis>=6.130,<7",
+            "pytest>=8,<10",
+            "segeval==2.0.11",
+        ],
+        # What the parity tests and the benchmarks compare us with.
+        "oracle": ["torch>=2.6,<3", "sentence-transformers>=5.2,<7"],
+        "lint": ["mypy>=2.5,<2.6", "ruff>=0.17,<0.18"],
+    },
+    classifiers=[
+        "Intended Audience :: Science/Research",
+        "Programming Language :: Python :: 3.11",
+        "Programming Language :: Python :: 3.13",
+        "Topic :: Text Processing :: Linguistic",
+    ],
+)
