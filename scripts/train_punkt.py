@@ -9,6 +9,7 @@ Selection for Schools. It holds word statistics, and no text. --compare needs NL
 import argparse
 import collections
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -28,7 +29,7 @@ ABBREVIATIONS = """
 """
 # These are words or end sentences too, so they are abbreviations only before a number.
 BEFORE_NUMBERS = "no nos vol vols fig figs p pp op ch sec art eq mar jun jul est pop"
-MIN_COUNT = 20  # Rarer words would triple the file, and change almost no decision.
+MIN_COUNT = 20  # Rarer words are left out, to keep the file small.
 
 
 def paragraphs(corpus: Path) -> Iterator[str]:
@@ -44,11 +45,15 @@ def train(corpus: Path) -> None:
     trainer.train(text)
     found = trainer.get_params()
     counts = collections.Counter(word.strip(".,;:()\"'") for word in text.lower().split())
+    # Names open many sentences, but as starters they would cut "St. Louis" and "Dr. Watson".
+    within = collections.Counter(map(str.lower, re.findall(r"(?<=[a-z,] )[A-Z]\w*", text)))
+    starters = {word for word in found.sent_starters if within[word] < 0.05 * counts[word]}
+    abbreviations = {word for word in found.abbrev_types if re.fullmatch(r"[a-z][a-z.]*", word)}
     collocations = found.collocations | {(word, "##number##") for word in BEFORE_NUMBERS.split()}
     parameters = {
-        "abbreviations": sorted(found.abbrev_types | set(ABBREVIATIONS.split())),
+        "abbreviations": sorted(abbreviations | set(ABBREVIATIONS.split())),
         "collocations": sorted(" ".join(pair) for pair in collocations),
-        "sentence_starters": sorted(found.sent_starters),
+        "sentence_starters": sorted(starters),
         "orthography": {
             word: flags
             for word, flags in sorted(found.ortho_context.items())

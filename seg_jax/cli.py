@@ -47,7 +47,7 @@ def _set_up_logging() -> None:
 def run(
     command: Callable[[argparse.Namespace], None], parse: Callable[[list[str]], argparse.Namespace]
 ) -> None:
-    """Runs a command under absl, and ends in one line, not a traceback, where a user can mend it."""
+    """Runs a command under absl, and gives one line, not a traceback, for what a user can mend."""
 
     def guarded(arguments: argparse.Namespace) -> None:
         _set_up_logging()

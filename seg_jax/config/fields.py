@@ -37,7 +37,7 @@ _RULES: dict[str, _Rule] = {
 
 def flatten(tree: Mapping[str, Any] | ConfigDict, prefix: str = "") -> dict[str, Any]:
     """{"a": {"b": [1]}} becomes {"a.b": (1,)}."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in tree.items():
         if isinstance(value, Mapping | ConfigDict):
             flat |= flatten(value, f"{prefix}{key}.")
@@ -50,7 +50,7 @@ def check_field(field: str, valid: Collection[str]) -> None:
     """Refuses a misspelt field, and names the nearest real one."""
     if field in valid:
         return
-    near = [name for name in valid if name.endswith(f".{field}")]
+    near = sorted((name for name in valid if name.endswith(f".{field}")), key=len)
     near += difflib.get_close_matches(field, valid, n=1, cutoff=0.8)
     hint = f"Did you mean {near[0]}?" if near else f"The fields are: {', '.join(valid) or 'none'}."
     raise InputError(f"The config has no field {field}. {hint}")
@@ -66,6 +66,8 @@ def resolve(config: ConfigDict) -> ConfigDict:
     for field, value in given.items():
         check_field(field, valid)
         try:
+            if value is None:  # A ConfigDict lets None into a field of any type.
+                raise TypeError
             resolved.update_from_flattened_dict({field: value})
         except TypeError as error:
             kind = type(valid[field]).__name__

@@ -1,4 +1,4 @@
-"""The Transformer layer (Vaswani et al. 2017), for tokens in the encoder and sentences in a head."""
+"""The Transformer layer (Vaswani et al. 2017), for an encoder's tokens and a head's sentences."""
 
 from collections.abc import Callable
 from typing import Any

@@ -70,7 +70,7 @@ def locate(name: str, revision: str) -> tuple[Path, str]:
             )
         except Exception as error:  # The hub's client raises its HTTP library's errors too.
             raise InputError(
-                f"The encoder {name!r} is not a folder, and the Hugging Face hub did not provide it "
+                f"The encoder {name!r} is not a folder, and the Hugging Face hub did not give it "
                 f"({brief(error)}). Check encoder.name, encoder.revision and the network."
             ) from error
         commit = folder.name
@@ -120,7 +120,7 @@ def load_module(folder: Path, dtype: Any) -> FlaxBert:
 
 
 def _read_tensors(folder: Path) -> dict[str, np.ndarray]:
-    tensors = {}
+    tensors: dict[str, np.ndarray] = {}
     for path in _matching(folder, _WEIGHTS):
         try:
             tensors |= safetensors.numpy.load_file(path)

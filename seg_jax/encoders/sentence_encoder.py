@@ -80,7 +80,8 @@ class SentenceEncoder:
         tokens, ids = batch
         # Accelerators otherwise round float32 products, and the cache is shared between devices.
         with jax.default_matmul_precision("highest" if self._dtype == "float32" else "default"):
-            return pool(self.module.apply({"params": params}, tokens, ids), ids, self._pooling)
+            states: Any = self.module.apply({"params": params}, tokens, ids)
+            return pool(states, ids, self._pooling)
 
     def _tokenize(self, sentences: Sequence[str]) -> list[Int[np.ndarray, " _"]]:
         # One token more than fits shows which sentences are cut.
@@ -91,12 +92,17 @@ class SentenceEncoder:
             return_attention_mask=False,
             return_token_type_ids=False,
         )["input_ids"]
+        if max(map(max, found)) >= self.module.vocabulary:
+            raise InputError(
+                f"The tokenizer in {self._folder} has more tokens than the model. Save the model "
+                "again with its own tokenizer."
+            )
         too_long = [tokens for tokens in found if len(tokens) > self._max_tokens]
         for tokens in too_long:
             del tokens[-2]
         if too_long:
             logger.warning(
-                "%d of %d sentences pass encoder.max_tokens, so only their first %d tokens are read.",
+                "%d of %d sentences pass encoder.max_tokens, and are cut to %d tokens.",
                 *(len(too_long), len(found), self._max_tokens),
             )
         return [np.array(tokens, np.int32) for tokens in found]

@@ -92,7 +92,7 @@ class HeadMethod(Method[Encoded]):
 
     def loss(self, params: Tree, batch: Tree, key: PRNGKeyArray) -> tuple[Scalar, Scalar]:
         sentences, ids, ends = batch
-        logits = self.head.apply(
+        logits: Any = self.head.apply(
             {"params": params}, sentences, ids, train=True, rngs={"dropout": key}
         )
         losses = optax.sigmoid_binary_cross_entropy(logits, ends[:, :-1].astype(logits.dtype))
@@ -100,7 +100,7 @@ class HeadMethod(Method[Encoded]):
         return losses.sum(where=gaps), gaps.sum(dtype=losses.dtype)
 
     def _probabilities(self, params: Tree, batch: Tree) -> Float[Array, "rows n"]:
-        logits = self.head.apply({"params": params}, *batch, train=False)
+        logits: Any = self.head.apply({"params": params}, *batch, train=False)
         return jnp.pad(jax.nn.sigmoid(logits), ((0, 0), (0, 1)))
 
     def predict(self, params: Tree, inputs: Encoded) -> list[Probabilities]:

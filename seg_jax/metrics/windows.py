@@ -28,7 +28,7 @@ def _count_errors(
     window_ends: Int[Array, " n"],
     document_ends: Int[Array, " documents"],
 ) -> Int[Array, "2 systems documents"]:
-    """The windows that P_k and WindowDiff count as wrong. A window may be empty, and then is right."""
+    """The windows that P_k and WindowDiff count as wrong. An empty window is never wrong."""
 
     def before(flags: Array) -> Array:
         return jnp.cumulative_sum(flags, axis=-1, dtype=jnp.int32, include_initial=True)

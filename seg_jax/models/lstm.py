@@ -13,8 +13,8 @@ from jaxtyping import Array, Float, Int
 
 from seg_jax import packing
 
-Gates = Float[Array, "n 2 rows 4*hidden"]
-Kernel = Float[Array, "2 hidden 4*hidden"]
+Gates = Float[Array, "n 2 rows gates"]
+Kernel = Float[Array, "2 hidden gates"]
 Keep = Float[Array, "n 2 rows 1"]
 States = Float[Array, "n 2 rows hidden"]
 
@@ -55,17 +55,17 @@ class BiLSTMLayer(nn.Module):
     def __call__(
         self, x: Float[Array, "rows n d"], document_ids: Int[Array, "rows n"]
     ) -> tuple[Float[Array, "rows n hidden"], Float[Array, "rows n hidden"]]:
-        bound = self.hidden**-0.5
-
-        def param(name: str, *shape: int) -> Array:
+        def param(name: str, shape: tuple[int, ...], gain: float = 1.0) -> Array:
+            bound = gain * self.hidden**-0.5  # PyTorch's, at a gain of 1.
             return self.param(
                 name, lambda key: jax.random.uniform(key, shape, minval=-bound, maxval=bound)
             )
 
         gates = 4 * self.hidden
-        input_kernel = param("input_kernel", 2, x.shape[-1], gates)
-        bias = param("bias", 2, gates)
-        recurrent_kernel = param("recurrent_kernel", 2, self.hidden, gates)
+        # A sentence vector's entries are far smaller than 1, and at a gain of 1 barely move a gate.
+        input_kernel = param("input_kernel", (2, x.shape[-1], gates), gain=3.0)
+        bias = param("bias", (2, gates))
+        recurrent_kernel = param("recurrent_kernel", (2, self.hidden, gates))
 
         x = x.swapaxes(0, 1)
         inputs = jnp.stack([x @ input_kernel[0] + bias[0], x[::-1] @ input_kernel[1] + bias[1]], 1)

@@ -45,7 +45,8 @@ def summarise(results: Results) -> str:
     rows = []
     for split in SCORED_SPLITS:
         rows.append((f"{split}: {method}", results[split]))
-        rows.append((f"{split}: no boundaries", results["no_boundaries"][split]))
+        if method != "no_boundaries":
+            rows.append((f"{split}: no boundaries", results["no_boundaries"][split]))
     lines = [
         format_table(rows),
         f"Validation chose epoch {results['best_epoch']} of {results['epochs']}, and the threshold "

@@ -1,0 +1,132 @@
+"""Settings for every test, and the fixtures that several folders share."""
+
+import json
+import os
+import socket
+from pathlib import Path
+
+# Before JAX is imported. Nothing calls jax.distributed.initialize, so no cluster is looked for.
+os.environ.setdefault("TPU_SKIP_MDS_QUERY", "1")
+os.environ["JAX_DEFAULT_MATMUL_PRECISION"] = "highest"
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+
+import hypothesis
+import jaxtyping
+import pytest
+
+# Checks the shapes in these modules' signatures at every call.
+jaxtyping.install_import_hook(
+    [
+        "seg_jax.models",
+        "seg_jax.packing",
+        "seg_jax.encoders.bert",
+        "seg_jax.encoders.layers",
+        "seg_jax.encoders.pooling",
+    ],
+    "beartype.beartype",
+)
+
+import seg_jax  # noqa: E402
+from tests import tiny  # noqa: E402
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def caches(tmp_path_factory):
+    """Keeps tests out of the user's cache, and lets them share compiled functions."""
+    import jax
+
+    compiled = str(tmp_path_factory.mktemp("compiled"))
+    jax.config.update("jax_compilation_cache_dir", compiled)
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SEG_JAX_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("JAX_COMPILATION_CACHE_DIR", compiled)
+        patch.setenv("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.2")
+        yield
+
+
+@pytest.fixture(autouse=True)
+def only_loopback(request, monkeypatch):
+    """Fails a test that looks up any host, unless it is marked as using the model hub."""
+    outside = []
+    resolve = socket.getaddrinfo
+
+    def guarded(host, *args, **kwargs):
+        if host not in ("127.0.0.1", "localhost"):
+            outside.append(host)
+            raise OSError(f"Tests may not reach {host}.")
+        return resolve(host, *args, **kwargs)
+
+    if not request.node.get_closest_marker("hub"):
+        monkeypatch.setattr(socket, "getaddrinfo", guarded)
+    yield
+    assert not outside
+
+
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("SEG_JAX_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture
+def real_data(monkeypatch):
+    """The real corpora, which are not part of the project, with NLTK's models beside them."""
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("needs the real corpora in ../shared/data")
+    import nltk
+
+    monkeypatch.setenv("NLTK_DATA", str(folder / "nltk_data"))
+    monkeypatch.setattr(nltk.data, "path", [str(folder / "nltk_data"), *nltk.data.path])
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_encoder(tmp_path_factory):
+    return tiny.write_encoder(tmp_path_factory.mktemp("encoder"))
+
+
+@pytest.fixture(scope="session")
+def tiny_corpus(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("corpus")
+    for seed, (split, count) in enumerate({"train": 24, "validation": 6, "test": 6}.items()):
+        lines = map(json.dumps, tiny.records(split, count, seed))
+        (folder / f"{split}.jsonl").write_text("\n".join(lines))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_overrides(tiny_encoder, tiny_corpus):
+    return {
+        "data.path": str(tiny_corpus),
+        "data.splitter": "lines",
+        "encoder.name": str(tiny_encoder),
+        "train.learning_rate": 0.01,
+        "train.epochs": 6,
+    }
+
+
+@pytest.fixture(scope="session")
+def tiny_config(tiny_overrides):
+    """Makes a config for a small model, on the tiny corpus and encoder."""
+
+    def make(name="dot_bilstm", **overrides):
+        sizes = {"model.hidden": 16} if "bilstm" in name else {}
+        if "transformer" in name:
+            sizes = {"model.layers": 2, "model.heads": 4, "model.feed_forward": 32}
+        overrides = {field.replace("__", "."): value for field, value in overrides.items()}
+        return seg_jax.load_config(f"configs/{name}.py", tiny_overrides | sizes | overrides)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def finished_run(tiny_config, tmp_path_factory):
+    """A Dot-BiLSTM run's workdir. Copy it before changing it."""
+    workdir = tmp_path_factory.mktemp("run")
+    seg_jax.train_and_evaluate(tiny_config(), workdir)
+    return workdir

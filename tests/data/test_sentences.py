@@ -1,0 +1,79 @@
+import textwrap
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from scripts import train_punkt
+from seg_jax import InputError
+from seg_jax.data.document import Article, Section
+from seg_jax.data.sentences import BLANK_LINE, get_splitter
+
+TEXT = st.lists(
+    st.text(max_size=6) | st.sampled_from([". ", "\n", "\r\n", "\n\n", "?", "。", '"', "Dr."])
+).map("".join)
+
+
+def split(text, name="builtin"):
+    return Article("id", [Section(text)]).split(get_splitter(name)).sentences
+
+
+@pytest.mark.parametrize(
+    "sentences",
+    [
+        ["Mrs. Okafor lives on Mt. Kenya Rd. near No. 5, e.g. in June.", "She farms."],
+        ["Dr. John Reed moved to St. Louis.", "He said no.", "Nobody argued."],
+        ["It is in the U.S.", "The rest is not."],
+        ['"Is it 3.5 km?"', "Yes!"],
+        ["今日は雨です。", "「本当？」", "明日は晴れ！"],  # noqa: RUF001
+    ],
+)
+def test_builtin_finds_these_sentences(sentences):
+    assert split(" ".join(sentences)) == sentences
+
+
+def test_a_paragraph_ends_a_sentence_and_a_wrapped_line_does_not():
+    assert split("A title\r\n \r\nThe line\r\ngoes on.") == ["A title", "The line goes on."]
+    assert split("one\n\n two \rthree", "lines") == ["one", "two", "three"]
+
+
+@given(st.integers(12, 72))
+def test_wrapping_changes_no_sentence(width):
+    text = 'Prof. Lind left (at 5 p.m. or so). "Why?" she asked. It cost $4.50 in 1990. Few paid.'
+    assert split(textwrap.fill(text, width)) == split(text)
+
+
+@given(st.lists(TEXT, max_size=4), st.sampled_from(["builtin", "lines"]))
+def test_spans_ascend_and_cover_all_but_white_space(texts, name):
+    document = Article("id", [Section(text) for text in texts]).split(get_splitter(name))
+    edges = document.spans.ravel().tolist()
+    assert edges == sorted(edges)
+    pieces = [document.text[start:end] for start, end in document.spans]
+    assert all(piece and piece == piece.strip() for piece in pieces)
+    assert "".join("".join(pieces).split()) == "".join("".join(texts).split())
+    assert all(document.segments)
+    assert sum(document.segments) == sum(document.paragraphs or ()) == len(document)
+
+
+@pytest.mark.parametrize(
+    "text", ["a" + " " * 2**17 + "b", "word " * 200_000], ids=["spaces", "line"]
+)
+def test_a_long_run_without_a_full_stop_is_one_sentence(text):
+    assert get_splitter("builtin")(text, BLANK_LINE) == [(0, len(text.rstrip()))]
+
+
+def test_an_unknown_splitter_lists_the_choices():
+    with pytest.raises(InputError, match=r"builtin, lines.*punkt_tab"):
+        get_splitter("klingon")
+
+
+def test_an_nltk_model_sees_a_section_whole_but_its_sentences_hide_line_breaks(real_data):
+    document = Article("id", [Section("A title\n\nOne. Two.\n\nThree.")]).split(
+        get_splitter("english")
+    )
+    assert document.sentences == ["A title One.", "Two.", "Three."]
+    assert document.paragraphs == (2, 1)
+
+
+def test_builtin_agrees_with_nltks_english(real_data):
+    assert train_punkt.agreement(real_data / "wikipedia_en/test.jsonl.xz") >= 0.99

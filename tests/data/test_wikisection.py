@@ -1,0 +1,89 @@
+import functools
+import http.server
+import io
+import json
+import tarfile
+import threading
+
+import pytest
+
+from seg_jax import InputError, default_config, storage
+from seg_jax.config.defaults import WIKISECTION_CORPORA
+from seg_jax.data import wikisection
+from seg_jax.data.splits import SPLITS, load_splits
+
+NAME = "wikisection_dataset_json.tar.gz"
+ARTICLE = {
+    "abstract": "Unused.",
+    "text": "Köln is old\nIt grew.\nRain falls.\n",
+    "annotations": [
+        {"begin": 0, "length": 21, "sectionLabel": "history"},
+        {"begin": 21, "length": 12, "sectionLabel": "climate"},
+    ],
+}
+
+
+@pytest.fixture
+def archive(tmp_path, monkeypatch, empty_cache):
+    """A small archive, served on loopback in place of the real one."""
+    path = tmp_path / "served" / NAME
+    path.parent.mkdir()
+    with tarfile.open(path, "w:gz") as tar:
+        for name in (f"{corpus}_{split}" for corpus in WIKISECTION_CORPORA for split in SPLITS):
+            data = json.dumps([{"id": f"{name}/{n}", **ARTICLE} for n in range(12)]).encode()
+            member = tarfile.TarInfo(f"wikisection_{name}.json")
+            member.size = len(data)
+            tar.addfile(member, io.BytesIO(data))
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=path.parent)
+    with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        monkeypatch.setattr(wikisection, "URL", f"http://127.0.0.1:{server.server_port}/{NAME}")
+        monkeypatch.setattr(wikisection, "SHA256", storage.file_digest(path))
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        yield path
+        server.shutdown()
+
+
+def load(corpus="en_city"):
+    data = default_config("no_boundaries").data
+    data.name = corpus
+    return load_splits(data)
+
+
+@pytest.mark.parametrize("corpus", WIKISECTION_CORPORA)
+def test_each_corpus_is_downloaded_and_keeps_its_order(archive, corpus, capsys):
+    for split, documents in load(corpus).items():
+        assert [document.id for document in documents] == [
+            f"{corpus}_{split}/{n}" for n in range(12)
+        ]
+        assert documents[0].sentences == ["Köln is old", "It grew.", "Rain falls."]
+        assert (documents[0].segments, documents[0].topics) == ((2, 1), ("history", "climate"))
+    assert not capsys.readouterr().out
+
+
+def test_a_failed_download_says_which_file_to_put_where_and_that_works(
+    archive, empty_cache, tmp_path
+):
+    copy = archive.rename(tmp_path / "copy")
+    with pytest.raises(InputError) as caught:
+        load()
+    assert f"Download {wikisection.URL} yourself, and save it as {empty_cache / NAME}" in str(
+        caught.value
+    )
+    copy.rename(empty_cache / NAME)
+    assert len(load()["test"]) == 12
+    (empty_cache / NAME).unlink()
+    assert len(load()["test"]) == 12
+
+
+def test_an_archive_with_another_checksum_is_refused(archive):
+    archive.write_bytes(archive.read_bytes() + b"\0")
+    with pytest.raises(InputError, match=f"{NAME} has the SHA-256 .*, not {wikisection.SHA256}"):
+        load()
+
+
+def test_a_damaged_prepared_corpus_says_what_to_delete(archive, empty_cache):
+    load()
+    next(empty_cache.rglob("*.parquet*")).write_bytes(b"junk")
+    with pytest.raises(InputError, match=r"tfds/wikisection/en_city .*Delete that folder"):
+        load()

@@ -1,0 +1,40 @@
+import pytest
+
+from seg_jax import InputError
+from seg_jax.metrics.predictions import Prediction, read_predictions
+
+GOOD = '{"reference": [3, 3], "predicted": [6]}'
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_two_keys_are_enough_however_the_file_was_saved(tmp_path, encoding):
+    (tmp_path / "p.jsonl").write_bytes(f"\r\n{GOOD}\r\n\r\n".encode(encoding))
+    assert read_predictions(tmp_path / "p.jsonl") == [Prediction("line 2", (3, 3), (6,))]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ('{"id": "d", "reference": [3, 4], "predicted": [3, 3]}', r"\('d'\): .* 7 .* 6"),
+        ('{"reference": [3, 3]}', '"predicted"'),
+        ('{"reference": [2], "predicted": [0, 1, 1]}', "from 1 up"),
+        ('{"reference": [2], "predicted": [true, true]}', "from 1 up"),
+        ('{"reference": [2], "predicted": [2], "topics": ["a", "b"]}', '"topics" must list 1'),
+        ('{"reference": [2], "predicted": [2], "paragraphs": [3]}', '"paragraphs" has 3'),
+        ('{"reference": [2], "predicted": [2], "format_version": 9}', "Upgrade"),
+        ("[1, 2]", "expected an object"),
+        ('{"reference": [2', "not valid JSON"),
+    ],
+)
+def test_a_bad_line_is_named(tmp_path, line, message):
+    (tmp_path / "p.jsonl").write_text(f"{GOOD}\n{line}")
+    with pytest.raises(InputError, match=f"p.jsonl: line 2.*{message}"):
+        read_predictions(tmp_path / "p.jsonl")
+
+
+def test_a_missing_or_empty_file_is_named(tmp_path):
+    with pytest.raises(InputError, match=r"p\.jsonl: cannot read it \(No such file"):
+        read_predictions(tmp_path / "p.jsonl")
+    (tmp_path / "p.jsonl").touch()
+    with pytest.raises(InputError, match=r"p\.jsonl: it is empty"):
+        read_predictions(tmp_path / "p.jsonl")

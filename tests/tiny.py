@@ -1,0 +1,65 @@
+"""A corpus and a random encoder small enough to train on in seconds, without a download."""
+
+import json
+
+import numpy as np
+import safetensors.numpy
+
+TOPICS = {
+    "weather": ["rain", "snow", "wind", "frost"],
+    "trade": ["coin", "market", "price", "wage"],
+    "sport": ["goal", "team", "match", "ball"],
+}
+VOCABULARY = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "."]
+VOCABULARY += [word for words in TOPICS.values() for word in words]
+WIDTH = 16
+
+
+def records(prefix, count, seed):
+    """Documents whose sections each draw on one topic's words, a sentence a line."""
+    random = np.random.default_rng(seed)
+
+    def section(topic):
+        sentences = [
+            " ".join(random.choice(TOPICS[topic], random.integers(4, 9))) + "."
+            for _ in range(random.integers(2, 6))
+        ]
+        return {"text": "\n".join(sentences), "topic": topic}
+
+    return [
+        {"id": f"{prefix}-{n}", "sections": [section(t) for t in random.permutation(list(TOPICS))]}
+        for n in range(count)
+    ]
+
+
+def write_encoder(folder, seed=0):
+    """A one-layer BERT in Hugging Face's layout."""
+    random = np.random.default_rng(seed)
+    tensors = {
+        "embeddings.word_embeddings.weight": random.normal(size=(len(VOCABULARY), WIDTH)),
+        "embeddings.position_embeddings.weight": random.normal(0, 0.1, (256, WIDTH)),
+        "embeddings.token_type_embeddings.weight": random.normal(0, 0.1, (2, WIDTH)),
+    }
+    layer = "encoder.layer.0"
+    for name in ("embeddings", f"{layer}.attention.output", f"{layer}.output"):
+        tensors[f"{name}.LayerNorm.weight"] = np.ones(WIDTH)
+        tensors[f"{name}.LayerNorm.bias"] = np.zeros(WIDTH)
+    dense = [f"attention.self.{name}" for name in ("query", "key", "value")]
+    for name in (*dense, "attention.output.dense", "intermediate.dense", "output.dense"):
+        tensors[f"{layer}.{name}.weight"] = random.normal(0, 0.1, (WIDTH, WIDTH))
+        tensors[f"{layer}.{name}.bias"] = np.zeros(WIDTH)
+    config = {
+        "model_type": "bert",
+        "vocab_size": len(VOCABULARY),
+        "hidden_size": WIDTH,
+        "intermediate_size": WIDTH,
+        "num_hidden_layers": 1,
+        "num_attention_heads": 2,
+        "max_position_embeddings": 256,
+    }
+    folder.mkdir(exist_ok=True)
+    tensors = {key: tensor.astype(np.float32) for key, tensor in tensors.items()}
+    safetensors.numpy.save_file(tensors, folder / "model.safetensors")
+    (folder / "config.json").write_text(json.dumps(config))
+    (folder / "vocab.txt").write_text("\n".join(VOCABULARY))
+    return folder

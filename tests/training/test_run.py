@@ -1,0 +1,161 @@
+import json
+import logging
+import shutil
+
+import jax
+import pytest
+
+from seg_jax import InputError, train_and_evaluate
+from seg_jax.data.splits import load_splits
+from seg_jax.inference.saved_model import Model
+from seg_jax.methods.table import METHODS
+from seg_jax.training import loop
+from tests import tiny
+
+
+def lines(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def contents(folder):
+    files = (path for path in folder.rglob("*") if path.is_file() and path.name != ".lock")
+    return {path.relative_to(folder): path.read_bytes() for path in files}
+
+
+@pytest.fixture
+def workdir(finished_run, tmp_path):
+    return shutil.copytree(finished_run, tmp_path / "run")
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_every_method_overfits_and_its_moved_model_repeats_its_predictions(
+    name, tiny_config, tmp_path
+):
+    for split in ("train", "validation", "test"):
+        (tmp_path / f"{split}.json").write_text(json.dumps(tiny.records("same", 4, seed=0)))
+    config = tiny_config(name, data__path=tmp_path, train__epochs=25, train__batch_size=1)
+    results = train_and_evaluate(config, tmp_path / "run")
+    ratio = results["test"]["pk"] / results["no_boundaries"]["test"]["pk"]
+    assert ratio == 1 if name == "no_boundaries" else ratio < 0.3
+
+    model = Model.load((tmp_path / "run/model").rename(tmp_path / "moved"))
+    stored = lines(tmp_path / "run/predictions/test.jsonl")
+    for again, line in zip(model.predict(load_splits(config.data)["test"]), stored, strict=True):
+        assert (again.id, list(again.predicted)) == (line["id"], line["predicted"])
+        assert again.probabilities == line["probabilities"]
+        assert len(line["probabilities"]) == sum(line["reference"]) - 1
+        assert len(line["topics"]) == len(line["reference"])
+
+
+def test_training_stops_when_patience_runs_out_and_keeps_the_best_epoch(
+    tiny_config, tmp_path, monkeypatch
+):
+    def train(name, scores, **overrides):
+        found = ((0.3, pk) for pk in scores)
+        monkeypatch.setattr(loop, "search_threshold", lambda *_: next(found))
+        return train_and_evaluate(tiny_config(**overrides), tmp_path / name)
+
+    results = train("patient", [0.4, 0.2, 0.3, 0.2, 0.1], train__patience=2)
+    assert (results["best_epoch"], results["epochs"], results["threshold"]) == (2, 4, 0.3)
+    train("short", [0.4, 0.2], train__epochs=2)
+    assert contents(tmp_path / "patient/model") == contents(tmp_path / "short/model")
+
+
+def test_the_results_are_those_of_the_best_line_in_the_log(finished_run):
+    results = json.loads((finished_run / "results.json").read_text())
+    best = min(lines(finished_run / "metrics.jsonl"), key=lambda line: line["validation_pk"])
+    assert results["validation"]["pk"] == pytest.approx(best["validation_pk"])
+    assert (results["threshold"], results["best_epoch"]) == (best["threshold"], best["epoch"])
+
+
+def test_more_epochs_continue_a_finished_run_exactly(tiny_config, finished_run, tmp_path):
+    train_and_evaluate(tiny_config(train__epochs=2), tmp_path)
+    train_and_evaluate(tiny_config(), tmp_path)
+    for name in ("model", "predictions"):
+        assert contents(tmp_path / name) == contents(finished_run / name)
+
+
+def test_another_seed_gives_another_model(tiny_config, finished_run, tmp_path):
+    train_and_evaluate(tiny_config(seed=1), tmp_path)
+    assert contents(tmp_path / "model") != contents(finished_run / "model")
+
+
+def test_a_finished_run_is_reported_and_a_refused_one_changes_nothing(tiny_config, workdir):
+    before = contents(workdir)
+    assert train_and_evaluate(tiny_config(), workdir) == json.loads(
+        (workdir / "results.json").read_text()
+    )
+    with pytest.raises(InputError, match="seed is 0 there and 1 here"):
+        train_and_evaluate(tiny_config(seed=1), workdir)
+    assert contents(workdir) == before
+
+
+def test_a_deleted_model_is_rebuilt_from_the_checkpoint(tiny_config, workdir, finished_run):
+    shutil.rmtree(workdir / "model")
+    train_and_evaluate(tiny_config(), workdir)
+    assert contents(workdir / "model") == contents(finished_run / "model")
+
+
+def test_nothing_compiles_after_the_first_epoch(tiny_config, tmp_path, caplog):
+    caplog.set_level(logging.INFO, "seg_jax")
+    with jax.log_compiles():
+        train_and_evaluate(tiny_config(), tmp_path)
+    first, later = caplog.text.split("Epoch 1:")
+    assert "Compiling" in first
+    assert "Compiling" not in later.split("Epoch 6:")[0]
+
+
+def test_a_nan_loss_stops_the_run(tiny_config, tmp_path):
+    with pytest.raises(InputError, match=r"loss turned NaN.*epoch 1.*train\.learning_rate"):
+        train_and_evaluate(tiny_config(train__learning_rate=1e30), tmp_path)
+    assert not (tmp_path / "model").exists()
+    assert not list(tmp_path.glob("checkpoints/*"))
+
+
+@pytest.mark.parametrize("pattern", ["arrays/**/d/*", "progress/*", "**/*"])
+def test_a_damaged_checkpoint_is_named_and_the_one_before_still_serves(
+    tiny_config, workdir, finished_run, pattern
+):
+    (workdir / "results.json").unlink()
+    for path in workdir.glob(f"checkpoints/6/{pattern}"):
+        if path.is_file():
+            path.write_bytes(path.read_bytes()[:20])
+    before = contents(workdir)
+    with pytest.raises(InputError, match=r"checkpoints/6 is damaged.*resume from the one before"):
+        train_and_evaluate(tiny_config(), workdir)
+    assert contents(workdir) == before
+    shutil.rmtree(workdir / "checkpoints/6")
+    train_and_evaluate(tiny_config(), workdir)
+    assert contents(workdir / "predictions") == contents(finished_run / "predictions")
+
+
+def test_topics_that_training_never_saw_are_scored_as_usual(
+    tiny_config, tiny_corpus, finished_run, tmp_path
+):
+    test = shutil.copytree(tiny_corpus, tmp_path / "corpus") / "test.jsonl"
+    test.write_text(test.read_text().replace("weather", "astrology"))
+    results = train_and_evaluate(tiny_config(data__path=test.parent), tmp_path / "run")
+    assert results["test"] == json.loads((finished_run / "results.json").read_text())["test"]
+
+
+def test_a_method_that_needs_topics_refuses_before_any_work(
+    tiny_config, tiny_corpus, tmp_path, empty_cache, monkeypatch
+):
+    monkeypatch.setattr(METHODS["bilstm"], "needs_topics", True)
+    train = shutil.copytree(tiny_corpus, tmp_path / "corpus") / "train.jsonl"
+    train.write_text(train.read_text().replace('"topic"', '"heading"'))
+    with pytest.raises(InputError, match="learns from topics"):
+        train_and_evaluate(tiny_config("bilstm", data__path=train.parent), tmp_path / "run")
+    assert [path.name for path in tmp_path.iterdir()] == ["corpus"]
+
+
+def test_tensorboard_shows_each_epoch_once_after_a_resume(tiny_config, workdir):
+    events = pytest.importorskip(
+        "tensorboard.backend.event_processing.event_accumulator",
+        reason="needs the `tensorboard` extra",
+    )
+    train_and_evaluate(tiny_config(train__epochs=8), workdir)
+    board = events.EventAccumulator(str(workdir / "tensorboard")).Reload().Scalars("loss")
+    assert [event.step for event in board] == list(range(1, 9))
+    losses = [line["loss"] for line in lines(workdir / "metrics.jsonl")]
+    assert [event.value for event in board] == pytest.approx(losses)

@@ -1,0 +1,64 @@
+from pathlib import Path
+
+import pytest
+
+from seg_jax import InputError, load_config
+from seg_jax.config.fields import resolve
+from seg_jax.training.workdir import check_config, claim, default_workdir
+
+
+def config(overrides=None):
+    return resolve(load_config("configs/bilstm.py", overrides))
+
+
+def name(overrides):
+    return default_workdir("configs/bilstm.py", config(overrides), overrides)
+
+
+def test_default_names_tell_runs_apart(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert name({}) == Path("runs/bilstm-sample")
+    assert name({"data.path": "a/towns/", "seed": "1"}) == Path("runs/bilstm-towns-seed=1")
+    first, second = name({"encoder.name": "a/b"}), name({"encoder.name": "../b"})
+    assert first != second
+    assert first.parent == second.parent == Path("runs")
+
+    with claim(name({"data.path": "a/towns"}), config({"data.path": "a/towns"}), "data", None):
+        assert name({"data.path": "./a/towns/"}) == Path("runs/bilstm-towns")
+        assert name({"data.path": "b/towns"}) != Path("runs/bilstm-towns")
+
+
+def test_another_config_is_refused_by_field_and_only_epochs_may_grow(tmp_path):
+    with claim(tmp_path, config(), "data", None):
+        pass
+    check_config(tmp_path, config({"train.epochs": 101}))
+    with pytest.raises(InputError, match=r"model\.hidden is 128 there and 8 here; seed is 0 there"):
+        check_config(tmp_path, config({"seed": 1, "model.hidden": 8}))
+    with pytest.raises(InputError, match=r"train\.epochs is 100 there and 99 here"):
+        check_config(tmp_path, config({"train.epochs": 99}))
+
+
+@pytest.mark.parametrize(("inputs", "what"), [(("new", "e"), "data"), (("d", "new"), "encoder")])
+def test_changed_inputs_are_refused(tmp_path, inputs, what):
+    with claim(tmp_path, config(), "d", "e"):
+        pass
+    with (
+        pytest.raises(InputError, match=f"The {what} has changed"),
+        claim(tmp_path, config(), *inputs),
+    ):
+        pass
+
+
+def test_two_runs_cannot_hold_one_folder(tmp_path):
+    with (
+        claim(tmp_path, config(), "d", "e"),
+        pytest.raises(InputError, match="Another run"),
+        claim(tmp_path, config(), "d", "e"),
+    ):
+        pass
+
+
+def test_a_folder_with_someone_elses_model_is_refused(tmp_path):
+    (tmp_path / "model").mkdir()
+    with pytest.raises(InputError, match="would be overwritten"):
+        check_config(tmp_path, config())
