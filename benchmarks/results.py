@@ -1,0 +1,130 @@
+"""Trains the rows of docs/results.md that have no figures yet, and rewrites its tables.
+
+    python -m benchmarks.results --data=FOLDER [--rows=KEY,KEY]
+
+FOLDER holds the corpora. The figures are kept in benchmarks/results.json: delete a row's entry to
+measure it again. Without --data, only the tables are rewritten.
+"""
+
+import argparse
+import json
+import logging
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import seg_jax
+from benchmarks.result_rows import CORPORA, ROWS, Row
+from seg_jax import storage
+from seg_jax.errors import check_choice
+from seg_jax.metrics.predictions import read_predictions
+from seg_jax.metrics.scores import bootstrap_interval, score
+
+FIGURES = Path(__file__).with_name("results.json")
+PAGE = Path(__file__).parents[1] / "docs" / "results.md"
+HEADER = "| system | P_k | 95% interval | k = 2 | k = 10 | WindowDiff | F1 | training budget |"
+
+
+def settings(row: Row) -> dict[str, Any]:
+    return {
+        "config": row.config,
+        "corpus": row.corpus,
+        "overrides": row.overrides,
+        "seeds": row.seeds,
+    }
+
+
+def measure(row: Row, data: Path, runs: Path) -> dict[str, Any]:
+    """Trains each seed, or picks up its finished run, and averages the test scores."""
+    by_document, by_seed = [], []
+    for seed in range(row.seeds):
+        corpus = {"data.path": data / row.corpus, "data.splitter": CORPORA[row.corpus]}
+        config = seg_jax.load_config(
+            f"configs/{row.config}.py", {**corpus, **row.overrides, "seed": seed}
+        )
+        workdir = runs / f"{row.key}-{seed}"
+        results = seg_jax.train_and_evaluate(config, workdir)
+        predictions = read_predictions(workdir / "predictions" / "test.jsonl")
+        by_document.append(
+            seg_jax.metrics.pk(
+                [p.reference for p in predictions], [p.predicted for p in predictions]
+            )
+        )
+        log = (workdir / "metrics.jsonl").read_text().splitlines()
+        by_seed.append(
+            {
+                **{key: results["test"][key] for key in ("pk", "window_diff", "f1")},
+                **{protocol: score(predictions, protocol)["pk"] for protocol in ("k2", "k10")},
+                "validation_pk": results["validation"]["pk"],
+                "epochs": results["epochs"],
+                "minutes": round(sum(json.loads(line)["seconds"] for line in log) / 60, 2),
+            }
+        )
+    mean = np.mean(by_document, axis=0)
+    interval = bootstrap_interval(mean, np.ones(len(mean)))
+    return {"settings": settings(row), "pk_interval": interval, "by_seed": by_seed}
+
+
+def table_line(row: Row, figures: dict[str, Any]) -> str:
+    def mean(key: str) -> float:
+        return float(np.mean([seed[key] for seed in figures["by_seed"]]))
+
+    low, high = figures["pk_interval"]
+    budget = f"{mean('epochs'):.0f} epochs, {mean('minutes'):.1f} min"
+    if row.config == "no_boundaries":
+        budget = "none"
+    if row.seeds > 1:
+        budget += "; seeds: " + ", ".join(f"{100 * seed['pk']:.1f}" for seed in figures["by_seed"])
+    cells = [row.title, f"**{100 * mean('pk'):.2f}**", f"{100 * low:.1f} to {100 * high:.1f}"]
+    cells += [f"{100 * mean(key):.1f}" for key in ("k2", "k10", "window_diff", "f1")]
+    return f"| {' | '.join([*cells, budget])} |"
+
+
+def with_tables(page: str, figures: dict[str, Any]) -> str:
+    """Fills what lies between <!-- table NAME --> and <!-- end -->."""
+
+    def fill(match: re.Match[str]) -> str:
+        rows = [row for row in ROWS if row.table == match[1] and row.key in figures]
+        lines = [HEADER, "| --- " * 8 + "|", *(table_line(row, figures[row.key]) for row in rows)]
+        return "\n".join([f"<!-- table {match[1]} -->", "", *lines, "", "<!-- end -->"])
+
+    return re.sub(r"<!-- table (\w+) -->.*?<!-- end -->", fill, page, flags=re.S)
+
+
+def current_figures() -> dict[str, Any]:
+    """The stored figures of the rows whose settings have not changed since."""
+    stored = json.loads(FIGURES.read_text()) if FIGURES.exists() else {}
+    return {
+        row.key: stored[row.key]
+        for row in ROWS
+        if stored.get(row.key, {}).get("settings") == settings(row)
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, help=f"a folder that holds {', '.join(CORPORA)}")
+    parser.add_argument("--rows", default="", help="keys from result_rows.py (default: all)")
+    parser.add_argument("--runs", type=Path, default=Path("runs/results"), help="for the workdirs")
+    arguments = parser.parse_args()
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("seg_jax").setLevel(logging.INFO)
+
+    rows = {row.key: row for row in ROWS}
+    keys = arguments.rows.split(",") if arguments.rows else list(rows)
+    for key in keys:
+        check_choice("row", key, rows)
+    figures = current_figures()
+    for key in keys:
+        if arguments.data and key not in figures:
+            figures[key] = measure(rows[key], arguments.data, arguments.runs)
+            print(table_line(rows[key], figures[key]), flush=True)
+            with storage.atomic_writer(FIGURES) as file:
+                file.write(json.dumps(figures, indent=1, sort_keys=True).encode() + b"\n")
+        PAGE.write_text(with_tables(PAGE.read_text("utf-8"), figures), "utf-8")
+
+
+if __name__ == "__main__":
+    main()
