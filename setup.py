@@ -40,6 +40,8 @@ setup(
         "optax>=0.2.6,<0.3",
         "orbax-checkpoint>=0.12,<0.13",
         "safetensors>=0.6,<1",
+        "scikit-learn>=1.6,<2",
+        "scipy>=1.14,<2",
         "tensorflow-datasets>=4.9.10,<5",  # The first release that runs without TensorFlow.
         "tqdm>=4.66,<5",
         "transformers>=5,<6",
@@ -52,6 +54,7 @@ setup(
             "beartype>=0.21,<1",
             "hypothesis>=6.130,<7",
             "pytest>=8,<10",
+            "pytest-xdist>=3.6,<4",
             "segeval==2.0.11",
         ],
         # What the parity tests and the benchmarks compare us with.

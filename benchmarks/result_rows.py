@@ -3,7 +3,7 @@
 import dataclasses
 from typing import Any
 
-CORPORA = {"wikisection": "english"}
+CORPORA = {"wikisection": "english", "wikipedia_de": "german", "wikisection_pt": "portuguese"}
 """The folder of each corpus, and its splitter."""
 
 
@@ -20,10 +20,63 @@ class Row:
     table: str = "cities"
 
 
+ROBERTA = {"encoder.name": "FacebookAI/roberta-base"}
+SMALL = {"encoder.name": "sentence-transformers/all-MiniLM-L6-v2"}
+MULTILINGUAL = {"encoder.name": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"}
+TUNED = {"encoder.finetune.epochs": 1}
+ONE_EPOCH = {**SMALL, "train.epochs": 1, "train.learning_rate": 1e-4}
+CAPPED = {"data.max_train_documents": 120, "data.max_validation_documents": 30}
+GERMAN: dict[str, Any] = {"corpus": "wikipedia_de", "table": "languages"}
+PORTUGUESE: dict[str, Any] = {"corpus": "wikisection_pt", "table": "languages"}
+
 ROWS = [
     Row("no_boundaries", "No boundaries", "no_boundaries"),
-    Row("dot_bilstm", "Dot-BiLSTM", "dot_bilstm", seeds=3),
-    Row("bilstm", "BiLSTM", "bilstm", seeds=3),
-    Row("local_transformer", "Local Transformer, window 2", "local_transformer"),
+    Row("texttiling", "TextTiling, word counts", "texttiling"),
+    Row(
+        "texttiling_vectors",
+        "TextTiling, sentence vectors",
+        "texttiling",
+        {"model.features": "sentences"},
+    ),
+    Row("topictiling", "TopicTiling", "topictiling"),
+    Row(
+        "sector_original",
+        "SECTOR, token table, its authors' decoding",
+        "sector",
+        {"model.dropped_components": 2, "model.every_peak": True},
+    ),
+    Row("sector_words", "SECTOR, token table", "sector"),
+    Row("sector_bloom", "SECTOR, Bloom filters", "sector", {"model.features": "bloom"}),
+    Row("textseg", "TextSeg, token table", "textseg", {"train.epochs": 5}),
+    Row("bilstm_bert", "BiLSTM+BERT, token table", "bilstm_bert", {"train.epochs": 5}),
+    Row("transformer2", "Transformer²", "transformer2", {**SMALL, "train.epochs": 12}),
+    *(
+        Row(
+            f"cross_segment_{n}",
+            f"Cross-segment BERT, {n} sentences",
+            "cross_segment",
+            {**ONE_EPOCH, "model.context": n},
+        )
+        for n in (2, 4, 6)
+    ),
+    *(
+        Row(
+            f"pairseg_{tasks}",
+            f"PairSeg, {tasks.upper()}",
+            "pairseg",
+            {**ONE_EPOCH, "model.tasks": tasks},
+        )
+        for tasks in ("tc", "stp", "stp+tc", "stp+nsp", "stp+tc+nsp")
+    ),
     Row("transformer", "Transformer", "transformer"),
+    Row("local_transformer", "Local Transformer, window 2", "local_transformer"),
+    Row("bilstm", "BiLSTM", "bilstm", seeds=3),
+    Row("dot_bilstm", "Dot-BiLSTM", "dot_bilstm", seeds=3),
+    Row("minilm_tuned", "Dot-BiLSTM, tuned MiniLM", "dot_bilstm", TUNED, seeds=3),
+    Row("roberta", "Dot-BiLSTM, frozen RoBERTa", "dot_bilstm", ROBERTA),
+    Row("roberta_tuned", "Dot-BiLSTM, tuned RoBERTa", "dot_bilstm", ROBERTA | TUNED),
+    Row("de_no_boundaries", "German: no boundaries", "no_boundaries", **GERMAN),
+    Row("de", "German: Dot-BiLSTM", "dot_bilstm", MULTILINGUAL | CAPPED, **GERMAN),
+    Row("pt_no_boundaries", "Portuguese: no boundaries", "no_boundaries", **PORTUGUESE),
+    Row("pt", "Portuguese: Dot-BiLSTM", "dot_bilstm", MULTILINGUAL, **PORTUGUESE),
 ]

@@ -25,6 +25,13 @@ from seg_jax.metrics.scores import bootstrap_interval, score
 FIGURES = Path(__file__).with_name("results.json")
 PAGE = Path(__file__).parents[1] / "docs" / "results.md"
 HEADER = "| system | P_k | 95% interval | k = 2 | k = 10 | WindowDiff | F1 | training budget |"
+BUDGET = {
+    "encoder.name": "{}",
+    "encoder.finetune.epochs": "tuned for {} epoch",
+    "train.learning_rate": "rate {}",
+    "data.max_train_documents": "{} training documents",
+    "data.max_validation_documents": "{} for validation",
+}
 
 
 def settings(row: Row) -> dict[str, Any]:
@@ -52,14 +59,17 @@ def measure(row: Row, data: Path, runs: Path) -> dict[str, Any]:
                 [p.reference for p in predictions], [p.predicted for p in predictions]
             )
         )
-        log = (workdir / "metrics.jsonl").read_text().splitlines()
+        log = list(map(json.loads, (workdir / "metrics.jsonl").read_text().splitlines()))
+        if config.encoder.finetune.epochs:
+            log += json.loads((workdir / "encoder" / "finetune.json").read_text())["history"]
         by_seed.append(
             {
                 **{key: results["test"][key] for key in ("pk", "window_diff", "f1")},
                 **{protocol: score(predictions, protocol)["pk"] for protocol in ("k2", "k10")},
+                **{k: v for k, v in results["test"].items() if k in ("topic_accuracy", "task_f1")},
                 "validation_pk": results["validation"]["pk"],
                 "epochs": results["epochs"],
-                "minutes": round(sum(json.loads(line)["seconds"] for line in log) / 60, 2),
+                "minutes": round(sum(epoch["seconds"] for epoch in log) / 60, 2),
             }
         )
     mean = np.mean(by_document, axis=0)
@@ -72,9 +82,12 @@ def table_line(row: Row, figures: dict[str, Any]) -> str:
         return float(np.mean([seed[key] for seed in figures["by_seed"]]))
 
     low, high = figures["pk_interval"]
-    budget = f"{mean('epochs'):.0f} epochs, {mean('minutes'):.1f} min"
-    if row.config == "no_boundaries":
-        budget = "none"
+    budget = f"{mean('epochs'):.0f} epoch(s), {mean('minutes'):.1f} min"
+    if row.config in ("no_boundaries", "texttiling", "topictiling"):
+        budget = "unsupervised"
+    for field, value in row.overrides.items():
+        if field in BUDGET:
+            budget += f"; {BUDGET[field].format(str(value).rpartition('/')[2])}"
     if row.seeds > 1:
         budget += "; seeds: " + ", ".join(f"{100 * seed['pk']:.1f}" for seed in figures["by_seed"])
     cells = [row.title, f"**{100 * mean('pk'):.2f}**", f"{100 * low:.1f} to {100 * high:.1f}"]
@@ -86,8 +99,11 @@ def with_tables(page: str, figures: dict[str, Any]) -> str:
     """Fills what lies between <!-- table NAME --> and <!-- end -->."""
 
     def fill(match: re.Match[str]) -> str:
-        rows = [row for row in ROWS if row.table == match[1] and row.key in figures]
-        lines = [HEADER, "| --- " * 8 + "|", *(table_line(row, figures[row.key]) for row in rows)]
+        rows = [row for row in ROWS if row.table == match[1]]
+        lines = [HEADER, "| --- " * 8 + "|"]
+        lines += [table_line(row, figures[row.key]) for row in rows if row.key in figures]
+        if missing := [row.title for row in rows if row.key not in figures]:
+            lines += ["", f"Not measured: {'; '.join(missing)}."]
         return "\n".join([f"<!-- table {match[1]} -->", "", *lines, "", "<!-- end -->"])
 
     return re.sub(r"<!-- table (\w+) -->.*?<!-- end -->", fill, page, flags=re.S)

@@ -59,12 +59,16 @@ def head_epoch(
     params = jax.tree.map(np.array, trainer.state["params"])
     peer = torch_head.TorchDotBiLSTM(params, config.model.dropout).to(DEVICE)
     optimizer = torch.optim.Adam(peer.parameters(), config.train.learning_rate, fused=True)
-    vectors = [torch.tensor(np.array(array), device=DEVICE) for array in inputs.vectors]
-    labels = [torch.tensor(ends[:-1], dtype=torch.float32, device=DEVICE) for ends in inputs.ends]
+    vectors = [torch.tensor(np.array(array), device=DEVICE) for array in inputs.arrays["sentences"]]
+    labels = [
+        torch.tensor(ends[:-1], dtype=torch.float32, device=DEVICE)
+        for ends in inputs.arrays["ends"]
+    ]
 
     with torch.no_grad():
         expected = peer.eval()(vectors).sigmoid().cpu().numpy()
-    np.testing.assert_allclose(np.concatenate(method.predict(params, inputs)), expected, atol=1e-3)
+    found = [output.probabilities for output in method.predict(params, inputs)]
+    np.testing.assert_allclose(np.concatenate(found), expected, atol=1e-3)
 
     epochs = itertools.count(1)
     runners: dict[str, Callable[[], object]] = {

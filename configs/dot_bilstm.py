@@ -1,20 +1,22 @@
 """Dot-BiLSTM: Ghinassi et al. 2023, equation 3, with the settings of their section 3.5.
 
-    python -m seg_jax.main --config=configs/dot_bilstm.py
+    python -m seg_jax.main --config=configs/dot_bilstm.py          # on the built-in sample
+    python -m seg_jax.main --config=configs/dot_bilstm.py:en_city  # the paper's setting
 
-That trains on the built-in sample, over a frozen all-MiniLM-L12-v2. docs/results.md has the scores
-on real articles.
+P_k in Ghinassi et al. 2023, tables 2 and 3: en_city 8.68, en_disease 20.69, de_city 10.27,
+de_disease 23.69. With `:en_city,minilm` and `:en_disease,minilm` they have 8.77 and 22.49.
+They chose model.dropout, 0.2 or 0.5, on validation.
 """
 
 from ml_collections import ConfigDict
 
-from seg_jax import default_config
+from seg_jax import apply_preset, default_config
 
 
-def get_config() -> ConfigDict:
+def get_config(preset: str = "") -> ConfigDict:
     config = default_config("dot_bilstm", hidden=128, layers=2, dropout=0.2)
     config.train.learning_rate = 1e-3
     config.train.batch_size = 8
     config.train.epochs = 100
     config.train.patience = 20
-    return config
+    return apply_preset(config, preset, english_encoder="roberta", finetune_epochs=10)

@@ -9,11 +9,13 @@ if TYPE_CHECKING:
     from seg_jax import encoders, metrics
     from seg_jax.config.defaults import default_config
     from seg_jax.config.loading import load_config
+    from seg_jax.config.presets import apply_preset
     from seg_jax.training.run import train_and_evaluate
 
 __version__ = "0.1.0"
 __all__ = [
     "InputError",
+    "apply_preset",
     "default_config",
     "encoders",
     "load_config",
@@ -22,6 +24,7 @@ __all__ = [
 ]
 
 _FUNCTIONS = {
+    "apply_preset": "config.presets",
     "default_config": "config.defaults",
     "load_config": "config.loading",
     "train_and_evaluate": "training.run",

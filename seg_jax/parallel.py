@@ -4,7 +4,7 @@ A batch is a tree of host arrays that share a leading axis of rows. Each device 
 of the rows. Rows of zeros make up the difference, so a row of zeros must count for nothing.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import jax
@@ -48,42 +48,59 @@ def one_behind(results: Iterable[Tree]) -> Iterator[Tree]:
 
 
 def map_rows(
-    function: Callable[[Tree, Tree], Array],
-) -> Callable[[Tree, Iterable[Tree]], Iterator[np.ndarray]]:
+    function: Callable[[Tree, Tree], Tree],
+) -> Callable[[Tree, Iterable[Tree]], Iterator[Tree]]:
     """Turns `function(params, batch)` into a generator of outputs for a stream of batches.
 
     An output may have more rows than its batch: the extra ones come last.
     """
     mapped = jax.pmap(function, _AXIS, in_axes=(None, 0))
 
-    def run(params: Tree, batches: Iterable[Tree]) -> Iterator[np.ndarray]:
+    def run(params: Tree, batches: Iterable[Tree]) -> Iterator[Tree]:
         params = replicate(params)
         for output in one_behind(mapped(params, _shard(batch)) for batch in batches):
-            yield output.reshape(-1, *output.shape[2:])
+            yield jax.tree.map(lambda shards: shards.reshape(-1, *shards.shape[2:]), output)
 
     return run
 
 
 def train_step(
     loss: Loss, optimizer: optax.GradientTransformation, seed: int
-) -> Callable[[Tree, Tree], tuple[Tree, tuple[Scalar, Scalar]]]:
-    """Builds `step(state, batch) -> (state, (loss sum, count))`, which consumes its state.
+) -> Callable[[Tree, Sequence[Tree], float], tuple[Tree, tuple[Scalar, Scalar]]]:
+    """Builds `step(state, batches, rate) -> (state, (loss sum, count))`, which consumes its state.
 
-    The state is a replicated dict of `params`, `optimizer` and `step`. `loss(params, batch, key)`
-    gives a sum and a count.
+    The state is a replicated dict of `params`, `optimizer` and `step`. The gradient is accumulated
+    over `batches`, and the update is multiplied by `rate`. `loss(params, batch, key)` gives a sum
+    and a count.
     """
 
-    def step(state: Tree, batch: Tree) -> tuple[Tree, tuple[Scalar, Scalar]]:
+    def add(state: Tree, batch: Tree, sums: Tree, part: Array) -> Tree:
         key = jax.random.fold_in(jax.random.key(seed), state["step"])
-        key = jax.random.fold_in(key, jax.lax.axis_index(_AXIS))
+        key = jax.random.fold_in(key, part * jax.lax.axis_size(_AXIS) + jax.lax.axis_index(_AXIS))
         local = jax.value_and_grad(loss, has_aux=True)(state["params"], batch, key)
         # Shards hold different numbers of gaps, so a mean of their means would be wrong.
-        (total, count), gradients = jax.lax.psum(local, _AXIS)
+        found = jax.lax.psum(local, _AXIS)
+        return found if sums is None else jax.tree.map(jnp.add, sums, found)
+
+    def update(state: Tree, batch: Tree, sums: Tree, part: Array, rate: Scalar) -> Tree:
+        (total, count), gradients = add(state, batch, sums, part)
         gradients = jax.tree.map(lambda g: g / jnp.maximum(count, 1), gradients)
         updates, optimizer_state = optimizer.update(gradients, state["optimizer"], state["params"])
-        params = optax.apply_updates(state["params"], updates)
+        params = optax.apply_updates(state["params"], jax.tree.map(lambda u: rate * u, updates))
         state = {"params": params, "optimizer": optimizer_state, "step": state["step"] + 1}
         return state, (total, count)
 
-    mapped = jax.pmap(step, _AXIS, in_axes=(None, 0), out_axes=None, donate_argnums=0)
-    return lambda state, batch: mapped(state, _shard(batch))
+    add_mapped = jax.pmap(
+        add, _AXIS, in_axes=(None, 0, None, None), out_axes=None, donate_argnums=2
+    )
+    update_mapped = jax.pmap(
+        update, _AXIS, in_axes=(None, 0, None, None, None), out_axes=None, donate_argnums=0
+    )
+
+    def step(state: Tree, batches: Sequence[Tree], rate: float) -> Tree:
+        sums, (*earlier, last) = None, map(_shard, batches)
+        for part, batch in enumerate(earlier):
+            sums = add_mapped(state, batch, sums, np.int32(part))
+        return update_mapped(state, last, sums, np.int32(len(earlier)), np.float32(rate))
+
+    return step

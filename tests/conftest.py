@@ -1,13 +1,20 @@
 """Settings for every test, and the fixtures that several folders share."""
 
+import functools
+import http.server
+import io
 import json
 import os
 import socket
+import tarfile
+import threading
 from pathlib import Path
 
 # Before JAX is imported. Nothing calls jax.distributed.initialize, so no cluster is looked for.
 os.environ.setdefault("TPU_SKIP_MDS_QUERY", "1")
 os.environ["JAX_DEFAULT_MATMUL_PRECISION"] = "highest"
+# Most of these tests' time goes to compiling models that then run for milliseconds.
+os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
 import hypothesis
@@ -18,6 +25,7 @@ import pytest
 jaxtyping.install_import_hook(
     [
         "seg_jax.models",
+        "seg_jax.methods.losses",
         "seg_jax.packing",
         "seg_jax.encoders.bert",
         "seg_jax.encoders.layers",
@@ -38,13 +46,14 @@ def caches(tmp_path_factory):
     """Keeps tests out of the user's cache, and lets them share compiled functions."""
     import jax
 
-    compiled = str(tmp_path_factory.mktemp("compiled"))
+    base = tmp_path_factory.getbasetemp()
+    compiled = str((base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "compiled")
     jax.config.update("jax_compilation_cache_dir", compiled)
-    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SEG_JAX_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("JAX_COMPILATION_CACHE_DIR", compiled)
-        patch.setenv("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.2")
+        patch.setenv("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.05")
         yield
 
 
@@ -70,6 +79,37 @@ def only_loopback(request, monkeypatch):
 def empty_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("SEG_JAX_CACHE", str(tmp_path / "cache"))
     return tmp_path / "cache"
+
+
+@pytest.fixture
+def serve_wikisection(tmp_path, monkeypatch, empty_cache):
+    """Serves on loopback, in place of the real archive, one whose files a function fills."""
+    from seg_jax.data import splits, wikisection
+
+    path = tmp_path / "served" / "wikisection_dataset_json.tar.gz"
+    path.parent.mkdir()
+
+    def serve(articles):
+        with tarfile.open(path, "w:gz") as tar:
+            for name in (
+                f"{c}_{s}" for c in wikisection.WIKISECTION_CORPORA for s in splits.SPLITS
+            ):
+                data = json.dumps(articles(name)).encode()
+                member = tarfile.TarInfo(f"wikisection_{name}.json")
+                member.size = len(data)
+                tar.addfile(member, io.BytesIO(data))
+        monkeypatch.setattr(wikisection, "SHA256", seg_jax.storage.file_digest(path))
+        return path
+
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=path.parent)
+    with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        monkeypatch.setattr(
+            wikisection, "URL", f"http://127.0.0.1:{server.server_port}/{path.name}"
+        )
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        yield serve
+        server.shutdown()
 
 
 @pytest.fixture
@@ -115,9 +155,7 @@ def tiny_config(tiny_overrides):
     """Makes a config for a small model, on the tiny corpus and encoder."""
 
     def make(name="dot_bilstm", **overrides):
-        sizes = {"model.hidden": 16} if "bilstm" in name else {}
-        if "transformer" in name:
-            sizes = {"model.layers": 2, "model.heads": 4, "model.feed_forward": 32}
+        sizes = tiny.SIZES[name]
         overrides = {field.replace("__", "."): value for field, value in overrides.items()}
         return seg_jax.load_config(f"configs/{name}.py", tiny_overrides | sizes | overrides)
 
@@ -130,3 +168,16 @@ def finished_run(tiny_config, tmp_path_factory):
     workdir = tmp_path_factory.mktemp("run")
     seg_jax.train_and_evaluate(tiny_config(), workdir)
     return workdir
+
+
+@pytest.fixture(scope="session")
+def tiny_method(tiny_config):
+    """Makes a method that has studied some documents."""
+    from seg_jax.methods.table import build_method
+
+    def make(name, documents=(), **overrides):
+        method = build_method(tiny_config(name, **overrides).to_dict())
+        method.study(documents)
+        return method
+
+    return make

@@ -24,11 +24,15 @@ def compute(overrides):
     ids = np.zeros((5, 8), np.int32)
     ids[0], ids[1, :7], ids[2, :2], ids[4, :3], ids[4, 3:7] = 1, 2, 3, 4, 5
     random = np.random.default_rng(0)
-    batch = (random.normal(size=(5, 8, 16)).astype(np.float32), ids, random.random((5, 8)) < 0.3)
+    batch = {
+        "sentences": random.normal(size=(5, 8, 16)).astype(np.float32),
+        "ids": ids,
+        "ends": random.random((5, 8)) < 0.3,
+    }
     optimizer = optax.sgd(1.0)
     state = {"params": params, "optimizer": optimizer.init(params), "step": np.int32(0)}
     step = parallel.train_step(method.loss, optimizer, seed=0)
-    state, loss = step(parallel.replicate(jax.tree.map(np.array, state)), batch)
+    state, loss = step(parallel.replicate(jax.tree.map(np.array, state)), [batch], 1.0)
     moved = jax.tree.map(lambda old, new: np.ravel(old - new), params, state["params"])
     return (
         method,
@@ -39,7 +43,9 @@ def compute(overrides):
             "gradient": np.concatenate(jax.tree.leaves(moved)),
             "loss": np.array(loss),
             "vectors": method.encoder.encode([s for d in documents for s in d.sentences]),
-            "probabilities": np.concatenate(method.predict(params, method.prepare(documents))),
+            "probabilities": np.concatenate(
+                [x.probabilities for x in method.predict(params, method.prepare(documents))]
+            ),
         },
     )
 

@@ -18,7 +18,7 @@ def history(workdir):
 
 @pytest.mark.hub
 def test_the_bare_command_learns_the_sample_outside_a_clone(tmp_path):
-    done = commands.run(*TRAIN, cwd=tmp_path)
+    done = commands.run(*TRAIN, cwd=tmp_path, JAX_DISABLE_MOST_OPTIMIZATIONS="0")
     assert done.returncode == 0, done.stderr
     results = json.loads((tmp_path / "runs/dot_bilstm-sample/results.json").read_text())
     ours, baseline = results["test"]["pk"], results["no_boundaries"]["test"]["pk"]

@@ -5,6 +5,9 @@ import json
 import numpy as np
 import safetensors.numpy
 
+from seg_jax.data.document import Article, Section
+from seg_jax.data.sentences import get_splitter
+
 TOPICS = {
     "weather": ["rain", "snow", "wind", "frost"],
     "trade": ["coin", "market", "price", "wage"],
@@ -14,17 +17,38 @@ VOCABULARY = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "."]
 VOCABULARY += [word for words in TOPICS.values() for word in words]
 WIDTH = 16
 
+_LSTM = {"model.hidden": 16}
+_ATTENTION = {"model.layers": 2, "model.heads": 4, "model.feed_forward": 32}
+_WORDS = {"model.hidden": 8, "model.layers": 1, "encoder.max_tokens": 32}
+# For each config, the overrides that suit it to this corpus.
+SIZES = {
+    "bilstm": _LSTM,
+    "dot_bilstm": _LSTM,
+    "transformer": _ATTENTION,
+    "local_transformer": _ATTENTION,
+    # A random encoder's first token says nothing of the sentence.
+    "transformer2": {**_ATTENTION, "train.learning_rate": 0.002, "encoder.pooling": "mean"},
+    "textseg": _WORDS,
+    "bilstm_bert": _WORDS,
+    "sector": {**_LSTM, "model.embedding": 16, "model.dropout": 0.1},
+    "pairseg": {},
+    "cross_segment": {},
+    "topictiling": {"model.topics": 3, "model.stop_share": 1.0, "model.iterations": 10},
+    "texttiling": {"model.window": 2, "model.smoothing": 1, "model.stop_share": 1.0},
+    "no_boundaries": {},
+}
 
-def records(prefix, count, seed):
+
+def records(prefix, count, seed, sentences=(2, 6)):
     """Documents whose sections each draw on one topic's words, a sentence a line."""
     random = np.random.default_rng(seed)
 
     def section(topic):
-        sentences = [
+        lines = [
             " ".join(random.choice(TOPICS[topic], random.integers(4, 9))) + "."
-            for _ in range(random.integers(2, 6))
+            for _ in range(random.integers(*sentences))
         ]
-        return {"text": "\n".join(sentences), "topic": topic}
+        return {"text": "\n".join(lines), "topic": topic}
 
     return [
         {"id": f"{prefix}-{n}", "sections": [section(t) for t in random.permutation(list(TOPICS))]}
@@ -63,3 +87,9 @@ def write_encoder(folder, seed=0):
     (folder / "config.json").write_text(json.dumps(config))
     (folder / "vocab.txt").write_text("\n".join(VOCABULARY))
     return folder
+
+
+def document(*sections, id="d"):
+    """Each section is a topic and its sentences."""
+    sections = [Section("\n".join(sentences), topic) for topic, *sentences in sections]
+    return Article(id, sections).split(get_splitter("lines"))

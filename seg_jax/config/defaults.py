@@ -27,9 +27,24 @@ def default_config(method: str, **model: object) -> ConfigDict:
                 "pooling": "mean",
                 "max_tokens": 128,
                 "dtype": "float32",
-                "finetune": {"epochs": 0},
+                "remat": False,
+                "finetune": {
+                    "epochs": 0,
+                    "batch_size": 32,
+                    "accumulate": 1,
+                    "learning_rate": 2e-5,
+                    "same_cosine": 1.0,
+                    "seed": 0,
+                },
             },
             "model": model,
-            "train": {"epochs": 100, "patience": 20, "batch_size": 8, "learning_rate": 1e-3},
+            "train": {
+                "epochs": 100,
+                "patience": 20,
+                "batch_size": 8,
+                "accumulate": 1,
+                "learning_rate": 1e-3,
+                "warmup_epochs": 0,
+            },
         }
     ).lock()

@@ -11,28 +11,36 @@ from ml_collections import ConfigDict
 from seg_jax.config.defaults import WIKISECTION_CORPORA, default_config
 from seg_jax.errors import InputError, check_choice
 
+# A number whose field is not listed here must be more than 0.
 _Rule = tuple[Callable[[Any], bool], str]
 _POSITIVE: _Rule = (lambda value: 0 < value < math.inf, "more than 0")
-_CAP: _Rule = (lambda value: 0 <= value < 2**31, "a count, or 0 for no limit")
+_COUNT: _Rule = (lambda value: 0 <= value < 2**31, "from 0 to 2147483647")
+_SHARE: _Rule = (lambda value: 0 < value <= 1, "more than 0 and at most 1")
+_FRACTION: _Rule = (lambda value: 0 <= value < 1, "at least 0 and less than 1")
 _RULES: dict[str, _Rule] = {
-    "seed": (lambda value: 0 <= value < 2**31, "from 0 to 2147483647"),
-    "data.max_documents": _CAP,
-    "data.max_train_documents": _CAP,
-    "data.max_validation_documents": _CAP,
-    "data.wiki727k.max_level": _CAP,
-    "encoder.finetune.epochs": (lambda value: value == 0, "0, since encoders are always frozen"),
-    "model.dropout": (lambda value: 0 <= value < 1, "at least 0 and less than 1"),
-    "model.feed_forward": _POSITIVE,
-    "model.heads": _POSITIVE,
-    "model.hidden": _POSITIVE,
-    "model.layers": _POSITIVE,
-    "model.max_sentences": _POSITIVE,
-    "model.window": _POSITIVE,
-    "train.batch_size": _POSITIVE,
-    "train.epochs": _POSITIVE,
-    "train.learning_rate": _POSITIVE,
-    "train.patience": _POSITIVE,
+    "seed": _COUNT,
+    "data.max_documents": _COUNT,
+    "data.max_train_documents": _COUNT,
+    "data.max_validation_documents": _COUNT,
+    "data.wiki727k.max_level": _COUNT,
+    "encoder.finetune.epochs": _COUNT,
+    "encoder.finetune.seed": _COUNT,
+    "encoder.finetune.same_cosine": _SHARE,
+    "model.coherence_weight": _FRACTION,
+    "model.context": (lambda value: value > 0 and value % 2 == 0, "even, with half on each side"),
+    "model.dropped_components": (lambda value: 0 <= value < 16, "from 0 to 15"),
+    "model.dropout": _FRACTION,
+    "model.keep_non_boundaries": _SHARE,
+    "model.stop_share": _SHARE,
+    "train.warmup_epochs": _COUNT,
 }
+
+
+def check_number(field: str, value: Any) -> None:
+    """Refuses a number outside its field's range."""
+    holds, expected = _RULES.get(field, _POSITIVE)
+    if type(value) in (int, float) and not holds(value):
+        raise InputError(f"{field} is {value!r}, but must be {expected}.")
 
 
 def flatten(tree: Mapping[str, Any] | ConfigDict, prefix: str = "") -> dict[str, Any]:
@@ -72,8 +80,13 @@ def resolve(config: ConfigDict) -> ConfigDict:
         except TypeError as error:
             kind = type(valid[field]).__name__
             raise InputError(f"{field} is {value!r}, but must be of type {kind}.") from error
-        if field in _RULES and not _RULES[field][0](value):
-            raise InputError(f"{field} is {value!r}, but must be {_RULES[field][1]}.")
+        check_number(field, value)
+    for name, stage in (("train", resolved.train), ("encoder.finetune", resolved.encoder.finetune)):
+        if stage.batch_size % stage.accumulate:
+            raise InputError(
+                f"{name}.accumulate is {stage.accumulate}, but must divide {name}.batch_size, "
+                f"which is {stage.batch_size}."
+            )
     check_choice("data.name", resolved.data.name, ("sample", *WIKISECTION_CORPORA))
 
     def absolute(path: str) -> str:
@@ -82,6 +95,8 @@ def resolve(config: ConfigDict) -> ConfigDict:
     data, encoder = resolved.data, resolved.encoder
     data.path = data.path and absolute(data.path)
     data.extra_train = tuple(map(absolute, data.extra_train))
+    if resolved.model.get("word_vectors"):
+        resolved.model.word_vectors = absolute(resolved.model.word_vectors)
     if encoder.name and Path(encoder.name).expanduser().is_dir():
         encoder.name = absolute(encoder.name)
     return resolved

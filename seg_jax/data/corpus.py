@@ -40,7 +40,12 @@ def _is_readable(path: Path) -> bool:
 
 def list_folder(folder: Path) -> list[Path]:
     """The corpus files and the subfolders directly in a folder, by name."""
-    entries = sorted(entry for entry in folder.iterdir() if not _NOT_DATA.fullmatch(entry.name))
+    entries = [
+        entry
+        for entry in sorted(folder.iterdir())
+        # A workdir may lie among the documents.
+        if not _NOT_DATA.fullmatch(entry.name) and not (entry / "run.json").exists()
+    ]
     if unknown := {entry for entry in entries if not _is_readable(entry) and not entry.is_dir()}:
         logger.warning(
             "%s: skipped %d file(s), such as %s, whose extension is not one of %s.",

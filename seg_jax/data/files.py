@@ -4,6 +4,7 @@ import bz2
 import gzip
 import json
 import lzma
+import math
 import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -13,6 +14,8 @@ import charset_normalizer
 
 from seg_jax.errors import InputError, brief
 
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+
 DECOMPRESSORS: dict[str, Callable[[bytes], bytes]] = {
     ".gz": gzip.decompress,
     ".bz2": bz2.decompress,
@@ -20,17 +23,22 @@ DECOMPRESSORS: dict[str, Callable[[bytes], bytes]] = {
 }
 
 
-def read_text(path: Path) -> str:
-    """A file's text, decompressed, with line feeds for line ends."""
+def read_bytes(path: Path) -> bytes:
+    """A file's content, decompressed."""
     try:
-        data = DECOMPRESSORS.get(path.suffix.lower(), bytes)(path.read_bytes())
+        return DECOMPRESSORS.get(path.suffix.lower(), bytes)(path.read_bytes())
     except (OSError, EOFError, ValueError, lzma.LZMAError, zlib.error) as error:
         reason = getattr(error, "strerror", None) or brief(error)
         raise InputError(f"cannot read it ({reason}). Check the path and the file.") from error
-    # Left to guess among all code pages, it takes short Windows-1252 files for Windows-1250.
-    match = charset_normalizer.from_bytes(
-        data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
-    ).best()
+
+
+def read_text(path: Path) -> str:
+    """A file's text, decompressed, with line feeds for line ends."""
+    matches = charset_normalizer.from_bytes(
+        read_bytes(path), cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+    )
+    # Not best(), which takes UTF-8 with one odd symbol for Windows-1252.
+    match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     if match is None or "\0" in str(match):
         raise InputError("this is not text. Save it as UTF-8, or move it out of the way.")
     return str(match).replace("\r\n", "\n").replace("\r", "\n")

@@ -22,8 +22,9 @@ LINE_BREAK = re.compile(r"(?>\r\n|\r|\n)")
 BLANK_LINE = re.compile(rf"{LINE_BREAK.pattern}[^\S\r\n]*+{LINE_BREAK.pattern}")
 PUNKT_PARAMETERS = Path(__file__).with_name("punkt.json")
 
-# Chinese and Japanese put no space after these marks, and Punkt does not know them.
-_FULL_WIDTH_END = re.compile("[。！？]+[」』）”’]*")  # noqa: RUF001
+# Chinese and Japanese put no space after these marks, and Punkt does not know them. After a
+# quotation, と carries the sentence on.
+_FULL_WIDTH_END = re.compile("[。！？]++(?:[」』）”’]++(?!と)|(?![」』）”’]))")  # noqa: RUF001
 _SPACE = re.compile(r"\s")
 
 

@@ -54,6 +54,12 @@ def _read_folder(folder: Path, options: Wiki727KOptions) -> Mapping[str, Iterabl
         named.setdefault(_split_by_name(entry), []).append(entry)
     others = named.pop(None, [])
     if not named:
+        for inner in (path for path in folder.rglob("*") if path.is_dir()):
+            if {_split_by_name(entry) for entry in inner.iterdir()} >= set(SPLITS):
+                raise InputError(
+                    f"{folder} names no splits, but {inner} does, and splitting anew would mix "
+                    "them. Set data.path to that folder."
+                )
         return _split_by_hash(corpus.read_entries(others, folder, options), folder)
     if missing := [split for split in SPLITS if split not in named]:
         split, (entry, *_) = next(iter(named.items()))
@@ -112,10 +118,10 @@ def load_splits(data: ConfigDict) -> dict[str, list[Document]]:
 
 
 def fingerprint(splits: Mapping[str, list[Document]]) -> str:
-    """Changes when a sentence, a boundary, a topic or the order of the documents does."""
+    """Changes with anything that a model or a protocol sees, and with the documents' order."""
     hasher = hashlib.sha256()
-    for split in SPLITS:
-        for document in splits[split]:
-            content = (split, document.sentences, document.segments, document.topics)
+    for split, documents in splits.items():
+        for d in documents:
+            content = (split, d.id, d.sentences, d.segments, d.topics, d.paragraphs)
             hasher.update(storage.digest(content).encode())
     return hasher.hexdigest()

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
 from seg_jax import packing
-from seg_jax.encoders.layers import DenseAttention, TransformerLayer
+from seg_jax.encoders.layers import DenseAttention, TransformerLayer, stack
 
 
 def _gelu(x: Array) -> Array:
@@ -22,7 +22,8 @@ class FlaxBert(nn.Module):
 
     A row may hold several sentences, each marked by its own positive number in `sentence_ids`,
     with 0 for padding: an ordinary attention mask will do for one sentence a row. Sentences don't
-    see each other, and each counts its positions from the start.
+    see each other, and each counts its positions from the start. With `remat`, a gradient
+    recomputes each layer's activations, and so needs memory for those of one layer only.
     """
 
     vocabulary: int = 30522
@@ -37,23 +38,32 @@ class FlaxBert(nn.Module):
     dropout: float = 0.1
     attention_dropout: float = 0.1
     dtype: Any = jnp.float32
+    remat: bool = False
 
     @nn.compact
     def __call__(
         self,
         tokens: Int[Array, "rows n"],
         sentence_ids: Int[Array, "rows n"],
+        token_types: Int[Array, "rows n"] | None = None,
         *,
         train: bool = False,
     ) -> Float[Array, "rows n hidden"]:
+        if token_types is None:
+            token_types = jnp.zeros_like(tokens)
         positions = self.first_position + packing.positions(sentence_ids)
         x = nn.Embed(self.vocabulary, self.hidden, name="tokens")(tokens)
-        x += nn.Embed(self.token_types, self.hidden, name="token_types")(jnp.zeros_like(tokens))
+        x += nn.Embed(self.token_types, self.hidden, name="token_types")(token_types)
         x += nn.Embed(self.positions, self.hidden, name="positions")(positions)
         x = nn.LayerNorm(self.epsilon, use_fast_variance=False, name="embedding_norm")(x)
         x = nn.Dropout(self.dropout, deterministic=not train)(x)
 
-        layer = TransformerLayer(
+        layer_type = (
+            nn.remat(TransformerLayer, prevent_cse=False, static_argnums=(3,))
+            if self.remat
+            else TransformerLayer
+        )
+        layer = layer_type(
             self.heads,
             self.feed_forward,
             _gelu,
@@ -63,14 +73,7 @@ class FlaxBert(nn.Module):
             self.dtype,
             name="layers",
         )
-        # Scanned, so that one layer is compiled and not twelve.
-        x, _ = nn.scan(
-            lambda layer, x: (layer(x, sentence_ids, train), None),
-            variable_axes={"params": 0},
-            split_rngs={"params": True, "dropout": True},
-            length=self.layers,
-        )(layer, x)
-        return x
+        return stack(layer, self.layers, x, sentence_ids, train)
 
 
 class FlaxRoberta(FlaxBert):

@@ -4,6 +4,7 @@ A shard holds the vectors of consecutive documents. It is a .npy file followed b
 named by a digest of the encoder's weights, its settings and the sentences.
 """
 
+import itertools
 import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -15,6 +16,7 @@ from tqdm.auto import tqdm
 from seg_jax import storage
 from seg_jax.data.document import Document
 from seg_jax.encoders.sentence_encoder import SentenceEncoder
+from seg_jax.encoders.tokenization import Tokens
 from seg_jax.errors import InputError
 
 Vectors = Float[np.ndarray, "n d"]
@@ -60,19 +62,37 @@ def _read(path: Path, shape: tuple[int, int]) -> Vectors:
     return vectors
 
 
-def document_vectors(encoder: SentenceEncoder, documents: Sequence[Document]) -> list[Vectors]:
-    """Each document's sentence vectors, memory-mapped. Those not yet in the cache are encoded."""
+def _with_previous(
+    encoder: SentenceEncoder, shard: Sequence[Document], tokens: list[Tokens]
+) -> list[Tokens]:
+    firsts = set(itertools.accumulate(map(len, shard), initial=0))
+    return [
+        encoder.join([] if index in firsts else [tokens[index - 1]], [sentence])
+        for index, sentence in enumerate(tokens)
+    ]
+
+
+def document_vectors(
+    encoder: SentenceEncoder, documents: Sequence[Document], *, pairs: bool = False
+) -> list[Vectors]:
+    """Each document's sentence vectors, memory-mapped. Those not yet in the cache are encoded.
+
+    With `pairs`, each sentence is encoded together with the one before it, or with nothing.
+    """
     found: list[Vectors] = []
     total = sum(map(len, documents))
     with tqdm(desc="Encoding", total=total, unit=" sentences", leave=False, disable=None) as bar:
         for shard in _shards(documents):
             sentences = [sentence for document in shard for sentence in document.sentences]
-            key = storage.digest([_FORMAT_VERSION, encoder.identity, sentences])
+            text = [document.sentences for document in shard] if pairs else sentences
+            key = storage.digest([_FORMAT_VERSION, encoder.identity, text])
             path = storage.cache_folder() / "vectors" / f"{key}.npy"
             if path.exists():
                 bar.update(len(sentences))
             else:
-                _write(path, encoder.encode(sentences, progress=bar.update))
+                tokens = encoder.tokenize(sentences)
+                tokens = _with_previous(encoder, shard, tokens) if pairs else tokens
+                _write(path, encoder.encode_tokens(encoder.params, tokens, bar.update))
             vectors = _read(path, (len(sentences), encoder.module.hidden))
             found += np.split(vectors, np.cumsum([len(document) for document in shard])[:-1])
     return found

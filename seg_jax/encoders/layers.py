@@ -67,3 +67,19 @@ class TransformerLayer(nn.Module):
         x = add_and_norm(x, dense(d, "attention_output")(attended), "attention_norm")
         hidden = self.activation(dense(self.feed_forward, "expand")(x))
         return add_and_norm(x, dense(d, "contract")(hidden), "output_norm")
+
+
+def stack(
+    layer: nn.Module,
+    layers: int,
+    x: Float[Array, "rows n d"],
+    ids: Int[Array, "rows n"],
+    train: bool,
+) -> Float[Array, "rows n d"]:
+    """Applies `layers` copies of a layer, each with its own parameters. Only one is compiled."""
+    return nn.scan(
+        lambda layer, x: (layer(x, ids, train), None),
+        variable_axes={"params": 0},
+        split_rngs={"params": True, "dropout": True},
+        length=layers,
+    )(layer, x)[0]

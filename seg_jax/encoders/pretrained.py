@@ -1,6 +1,8 @@
-"""Finds a Hugging Face model's files, and turns them into our module and its parameters."""
+"""A Hugging Face model's files: finding them, and converting to and from our module."""
 
+import json
 import re
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -105,7 +107,7 @@ def load_tokenizer(folder: Path) -> Any:
     return _load("AutoTokenizer", folder)
 
 
-def load_module(folder: Path, dtype: Any) -> FlaxBert:
+def load_module(folder: Path, dtype: Any, remat: bool = False) -> FlaxBert:
     config = _load("AutoConfig", folder)
     check_choice("encoder type", config.model_type, _MODULES)
     check_choice("encoder activation", config.hidden_act, ["gelu"])
@@ -116,6 +118,7 @@ def load_module(folder: Path, dtype: Any) -> FlaxBert:
         **{ours: getattr(config, theirs) for ours, theirs in _FIELDS.items()},
         first_position=config.pad_token_id + 1 if module is FlaxRoberta else 0,
         dtype=dtype,
+        remat=remat,
     )
 
 
@@ -135,28 +138,53 @@ def _read_tensors(folder: Path) -> dict[str, np.ndarray]:
     }
 
 
+def _their_keys(path: str, layers: int) -> list[str]:
+    """The keys of one of our parameters: one for each layer, where ours are stacked."""
+    owner, leaf = path.rsplit("/", 1)
+    key = _KEYS[owner] + (".bias" if leaf == "bias" else ".weight")
+    return [key.format(layer) for layer in range(layers)] if "{}" in key else [key]
+
+
+def _their_views(path: str, tensor: np.ndarray) -> np.ndarray:
+    """One of our parameters as a tensor for each of their keys. Their kernels are transposed."""
+    tensor = tensor if path.startswith("layers/") else tensor[None]
+    return tensor.swapaxes(-1, -2) if path.endswith("/kernel") else tensor
+
+
 def load_params(folder: Path, module: FlaxBert) -> dict[str, Any]:
     """Every parameter of `module`, in float32."""
     tensors = _read_tensors(folder)
     tokens = np.zeros((1, 2), np.int32)
     shapes = jax.eval_shape(module.init, jax.random.key(0), tokens, tokens)["params"]
-
-    def take(key: str, leaf: str, shape: tuple[int, ...]) -> np.ndarray:
-        key += ".bias" if leaf == "bias" else ".weight"
-        stored_shape = shape[::-1] if leaf == "kernel" else shape
-        if key not in tensors or tensors[key].shape != stored_shape:
-            raise InputError(
-                f"The encoder in {folder} lacks {key} of shape {stored_shape}. {_MEND}"
-            )
-        tensor = np.asarray(tensors.pop(key), np.float32)
-        return tensor.T if leaf == "kernel" else tensor
-
     params = {}
     for path, expected in traverse_util.flatten_dict(shapes, sep="/").items():
-        owner, leaf = path.rsplit("/", 1)
-        if owner.startswith("layers/"):
-            keys = map(_KEYS[owner].format, range(module.layers))
-            params[path] = np.stack([take(key, leaf, expected.shape[1:]) for key in keys])
-        else:
-            params[path] = take(_KEYS[owner], leaf, expected.shape)
+        params[path] = np.empty(expected.shape, np.float32)
+        for key, view in zip(
+            _their_keys(path, module.layers), _their_views(path, params[path]), strict=True
+        ):
+            if key not in tensors or tensors[key].shape != view.shape:
+                raise InputError(
+                    f"The encoder in {folder} lacks {key} of shape {view.shape}. {_MEND}"
+                )
+            view[...] = tensors.pop(key)
     return traverse_util.unflatten_dict(params, sep="/")
+
+
+def copy(source: Path, target: Path, params: Any = None) -> None:
+    """Copies a model's files to a new folder, with any `params` in place of its weights."""
+    target.mkdir(exist_ok=True)
+    for file in _matching(source, _FILES):
+        if params is None or file.suffix != ".safetensors":
+            shutil.copyfile(file, target / file.name)
+    if params is None:
+        return
+    config = json.loads((source / "config.json").read_bytes())
+    config.pop("torch_dtype", None)
+    (target / "config.json").write_text(json.dumps({**config, "dtype": "float32"}, indent=2))
+    # We have no use for the pooler, but transformers would miss it.
+    tensors = {k: v for k, v in _read_tensors(source).items() if k.startswith("pooler.")}
+    for path, tensor in traverse_util.flatten_dict(jax.device_get(params), sep="/").items():
+        views = _their_views(path, tensor)
+        tensors.update(zip(_their_keys(path, len(views)), views, strict=True))
+    tensors = {key: np.ascontiguousarray(value, np.float32) for key, value in tensors.items()}
+    (target / _WEIGHTS[0]).write_bytes(safetensors.numpy.save(tensors, {"format": "pt"}))

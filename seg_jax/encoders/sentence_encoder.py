@@ -1,21 +1,19 @@
 """Sentences in, vectors out, on every local device."""
 
 import functools
-import logging
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from seg_jax import packing, parallel
-from seg_jax.encoders import pretrained
+from seg_jax.encoders import pretrained, tokenization
 from seg_jax.encoders.pooling import POOLINGS, pool
+from seg_jax.encoders.tokenization import Tokens
 from seg_jax.errors import InputError, check_choice
-
-logger = logging.getLogger(__name__)
 
 _ROW_LENGTH = 128
 
@@ -29,9 +27,11 @@ class SentenceEncoder:
         pooling: `mean`, `max` or `first`, over the last layer's tokens.
         max_tokens: How much of a sentence is read, special tokens included.
         dtype: `float32`, or `bfloat16` for the matrix products. Vectors are always float32.
+        remat: Whether gradients recompute activations, to save memory.
 
     Attributes:
         module: A `FlaxBert` or a `FlaxRoberta`.
+        folder: Where the model's files are.
         revision: The commit that was loaded, or "" for a local folder.
     """
 
@@ -43,80 +43,77 @@ class SentenceEncoder:
         pooling: str = "mean",
         max_tokens: int = 128,
         dtype: str = "float32",
+        remat: bool = False,
     ) -> None:
         check_choice("encoder.pooling", pooling, POOLINGS)
         check_choice("encoder.dtype", dtype, ("float32", "bfloat16"))
-        self._folder, self.revision = pretrained.locate(name, revision)
-        self.module = pretrained.load_module(self._folder, jnp.dtype(dtype))
-        most = self.module.positions - self.module.first_position
-        if not 3 <= max_tokens <= most:
-            raise InputError(f"encoder.max_tokens is {max_tokens}, but {name} takes 3 to {most}.")
-        self._pooling, self._max_tokens, self._dtype = pooling, max_tokens, dtype
-        self._encode_rows = parallel.map_rows(self._apply)
+        self.folder, self.revision = pretrained.locate(name, revision)
+        self.module = pretrained.load_module(self.folder, jnp.dtype(dtype), remat)
+        least, most = tokenization.MIN_TOKENS, self.module.positions - self.module.first_position
+        if not least <= max_tokens <= most:
+            raise InputError(
+                f"encoder.max_tokens is {max_tokens}, but {name} takes {least} to {most}."
+            )
+        self._pooling, self.max_tokens, self._dtype = pooling, max_tokens, dtype
+        self._encode_rows = parallel.map_rows(self.apply)
 
     @functools.cached_property
     def params(self) -> dict[str, Any]:
         """The module's parameters, read at first use."""
-        return parallel.replicate(pretrained.load_params(self._folder, self.module))
+        return parallel.replicate(pretrained.load_params(self.folder, self.module))
 
     @functools.cached_property
     def tokenizer(self) -> Any:
         """The model's tokenizer from transformers."""
-        return pretrained.load_tokenizer(self._folder)
+        return pretrained.load_tokenizer(self.folder)
 
     @functools.cached_property
     def identity(self) -> dict[str, Any]:
         """All that decides the vectors: a digest of the model's files, and the settings."""
         return {
-            "sha256": pretrained.files_digest(self._folder),
+            "sha256": pretrained.files_digest(self.folder),
             "pooling": self._pooling,
-            "max_tokens": self._max_tokens,
+            "max_tokens": self.max_tokens,
             "dtype": self._dtype,
         }
 
-    def _apply(
-        self, params: Any, batch: tuple[Int[Array, "rows n"], Int[Array, "rows n"]]
+    def apply(
+        self,
+        params: Any,
+        rows: tuple[Int[Array, "rows n 2"], Int[Array, "rows n"]],
+        key: PRNGKeyArray | None = None,
     ) -> Float[Array, "rows slots d"]:
-        tokens, ids = batch
+        """The vectors of packed tokens and their sentence ids, laid out as `pool` says.
+
+        A key turns dropout on.
+        """
+        tokens, ids = rows
+        rngs = {} if key is None else {"dropout": key}
         # Accelerators otherwise round float32 products, and the cache is shared between devices.
         with jax.default_matmul_precision("highest" if self._dtype == "float32" else "default"):
-            states: Any = self.module.apply({"params": params}, tokens, ids)
+            states: Any = self.module.apply(
+                {"params": params}, tokens[..., 0], ids, tokens[..., 1], train=bool(rngs), rngs=rngs
+            )
             return pool(states, ids, self._pooling)
 
-    def _tokenize(self, sentences: Sequence[str]) -> list[Int[np.ndarray, " _"]]:
-        # One token more than fits shows which sentences are cut.
-        found = self.tokenizer(
-            list(sentences),
-            truncation=True,
-            max_length=self._max_tokens + 1,
-            return_attention_mask=False,
-            return_token_type_ids=False,
-        )["input_ids"]
-        if max(map(max, found)) >= self.module.vocabulary:
+    def tokenize(self, sentences: Sequence[str]) -> list[Tokens]:
+        found = tokenization.tokenize(self.tokenizer, sentences, self.max_tokens)
+        if any(tokens.max() >= self.module.vocabulary for tokens in found):
             raise InputError(
-                f"The tokenizer in {self._folder} has more tokens than the model. Save the model "
+                f"The tokenizer in {self.folder} has more tokens than the model. Save the model "
                 "again with its own tokenizer."
             )
-        too_long = [tokens for tokens in found if len(tokens) > self._max_tokens]
-        for tokens in too_long:
-            del tokens[-2]
-        if too_long:
-            logger.warning(
-                "%d of %d sentences pass encoder.max_tokens, and are cut to %d tokens.",
-                *(len(too_long), len(found), self._max_tokens),
-            )
-        return [np.array(tokens, np.int32) for tokens in found]
+        return found
 
-    def encode(
-        self, sentences: Sequence[str], *, progress: Callable[[int], object] = lambda count: None
+    def join(self, left: Sequence[Tokens], right: Sequence[Tokens]) -> Tokens:
+        """The sentences on the two sides of a gap, as one input."""
+        return tokenization.join(self.module, left, right, self.max_tokens)
+
+    def encode_tokens(
+        self, params: Any, tokens: Sequence[Tokens], progress: Callable[[int], object]
     ) -> Float[np.ndarray, "sentences d"]:
-        """A vector for each sentence. `progress` is told how many each batch has finished."""
-        if isinstance(sentences, str):
-            raise InputError("encode takes a list of sentences. Put a single one in a list.")
-        vectors = np.empty((len(sentences), self.module.hidden), np.float32)
-        if not len(sentences):
-            return vectors
-        tokens = self._tokenize(sentences)
+        """`progress` is told how many inputs each batch has finished."""
+        vectors = np.empty((len(tokens), self.module.hidden), np.float32)
         lengths = [len(sentence) for sentence in tokens]
         # A CPU is fastest while a batch stays in its cache; an accelerator needs far more work.
         places = 1024 if jax.default_backend() == "cpu" else 16384
@@ -127,8 +124,14 @@ class SentenceEncoder:
             places=places * jax.local_device_count(),
         )
         batches = ((layout.gather(tokens), layout.ids()) for layout in layouts)
-        for layout, pooled in zip(layouts, self._encode_rows(self.params, batches), strict=True):
+        for layout, pooled in zip(layouts, self._encode_rows(params, batches), strict=True):
             for index, row, span in layout.slots:
                 vectors[index] = pooled[row, span.start // 2]
             progress(len(layout.slots))
         return vectors
+
+    def encode(self, sentences: Sequence[str]) -> Float[np.ndarray, "sentences d"]:
+        """A vector for each sentence."""
+        if isinstance(sentences, str):
+            raise InputError("encode takes a list of sentences. Put a single one in a list.")
+        return self.encode_tokens(self.params, self.tokenize(sentences), lambda count: None)

@@ -6,7 +6,7 @@ import numpy as np
 from jaxtyping import Bool, Float
 
 from seg_jax.data.document import Document
-from seg_jax.methods.base import Probabilities
+from seg_jax.methods.base import Output
 from seg_jax.metrics.predictions import Prediction
 from seg_jax.metrics.segmentations import lengths_between
 
@@ -19,13 +19,15 @@ def cuts(
     return probabilities > np.array(thresholds, np.float64)[:, None]
 
 
-def decode(document: Document, probabilities: Probabilities, threshold: float) -> Prediction:
-    ends = np.flatnonzero(cuts(probabilities, [threshold])[0]) + 1
+def decode(document: Document, output: Output, threshold: float) -> Prediction:
+    ends = np.flatnonzero(cuts(output.probabilities, [threshold])[0]) + 1
     return Prediction(
         id=document.id,
         reference=document.segments,
         predicted=lengths_between([*ends, len(document)]),
-        probabilities=probabilities.tolist(),
+        probabilities=output.probabilities.tolist(),
         topics=document.topics,
         paragraphs=document.paragraphs,
+        predicted_topics=output.topics,
+        tasks=output.tasks,
     )

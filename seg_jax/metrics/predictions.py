@@ -1,7 +1,7 @@
 """A system's prediction for a document, and the JSON Lines file that holds them."""
 
 import dataclasses
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,11 @@ FORMAT_VERSION = 1
 
 @dataclasses.dataclass(frozen=True)
 class Prediction:
-    """All that any protocol needs to score a document. Lengths count sentences."""
+    """All that any protocol needs to score a document. Lengths count sentences.
+
+    `topics` has one for each reference segment, and `predicted_topics` one for each sentence.
+    `tasks` gives, for each side task of a model, its right answers and its questions.
+    """
 
     id: str | int
     reference: Lengths
@@ -23,11 +27,28 @@ class Prediction:
     probabilities: Sequence[float] | None = None
     topics: Sequence[str | int | None] | None = None
     paragraphs: Lengths | None = None
+    predicted_topics: Sequence[str] | None = None
+    tasks: Mapping[str, Sequence[int]] | None = None
 
 
 def write_predictions(path: Path, predictions: Iterable[Prediction]) -> None:
     records = ({k: v for k, v in vars(p).items() if v is not None} for p in predictions)
     storage.write_json_lines(path, records, FORMAT_VERSION)
+
+
+def _topics(record: dict[str, Any], key: str, count: int, unit: str) -> Any:
+    topics = record.get(key)
+    if topics is not None and (not isinstance(topics, list) or len(topics) != count):
+        raise InputError(f'"{key}" must list {count}, one for each {unit}.')
+    return topics
+
+
+def _is_tally(value: Any) -> bool:
+    return (
+        isinstance(value, list)
+        and list(map(type, value)) == [int, int]
+        and 0 <= value[0] <= value[1]
+    )
 
 
 def _parse(record: Any, place: str) -> Prediction:
@@ -41,12 +62,15 @@ def _parse(record: Any, place: str) -> Prediction:
         check_total(reference, predicted, '"predicted"')
         if (paragraphs := record.get("paragraphs")) is not None:
             check_total(reference, check_lengths(paragraphs, '"paragraphs"'), '"paragraphs"')
-        topics = record.get("topics")
-        if topics is not None and (not isinstance(topics, list) or len(topics) != len(reference)):
-            raise InputError(
-                f'"topics" must list {len(reference)}, one for each reference segment.'
-            )
-    return Prediction(record.get("id", place), reference, predicted, None, topics, paragraphs)
+        topics = _topics(record, "topics", len(reference), "reference segment")
+        predicted_topics = _topics(record, "predicted_topics", sum(reference), "sentence")
+        tasks = record.get("tasks")
+        if tasks is not None and not (
+            isinstance(tasks, dict) and all(map(_is_tally, tasks.values()))
+        ):
+            raise InputError('"tasks" must give two counts for each: the right answers, and all.')
+    id_ = record.get("id", place)
+    return Prediction(id_, reference, predicted, None, topics, paragraphs, predicted_topics, tasks)
 
 
 def read_predictions(path: Path) -> list[Prediction]:

@@ -31,6 +31,27 @@ def bootstrap_interval(
     return np.percentile(means, [2.5, 97.5]).tolist()
 
 
+def _topic_accuracy(predictions: Sequence[Prediction]) -> Scores:
+    right: list[bool] = []
+    for p in predictions:
+        if p.topics and p.predicted_topics:
+            expected = (t for t, n in zip(p.topics, p.reference, strict=True) for _ in range(n))
+            right += [
+                a == b for a, b in zip(expected, p.predicted_topics, strict=True) if a is not None
+            ]
+    return {"topic_accuracy": sum(right) / len(right)} if right else {}
+
+
+def _task_f1(predictions: Sequence[Prediction]) -> Scores:
+    # With one label for each question, micro F1 is the share of right answers.
+    tallies: dict[str, np.ndarray] = {}
+    for prediction in predictions:
+        for task, tally in (prediction.tasks or {}).items():
+            tallies[task] = tallies.get(task, 0) + np.array(tally)
+    found = {task: float(right / asked) for task, (right, asked) in tallies.items() if asked}
+    return {"task_f1": found} if found else {}
+
+
 def score(predictions: Sequence[Prediction], protocol: str = "standard") -> Scores:
     """Every metric, as fractions. docs/metrics.md defines the keys."""
     rules = get_protocol(protocol)
@@ -58,10 +79,15 @@ def score(predictions: Sequence[Prediction], protocol: str = "standard") -> Scor
         "documents": len(predictions),
         "documents_without_window": int((windows.counts == 0).sum()),
         "sentences": sum(sum(prediction.reference) for prediction in predictions),
+        **_topic_accuracy(predictions),
+        **_task_f1(predictions),
     }
 
 
 def score_no_boundaries(predictions: Sequence[Prediction], protocol: str = "standard") -> Scores:
     """What the same documents score when nothing is cut: the figure that a system must beat."""
-    uncut = [dataclasses.replace(p, predicted=(sum(p.reference),)) for p in predictions]
+    uncut = [
+        dataclasses.replace(p, predicted=(sum(p.reference),), predicted_topics=None, tasks=None)
+        for p in predictions
+    ]
     return score(uncut, protocol)

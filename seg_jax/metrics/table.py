@@ -22,6 +22,14 @@ def format_table(rows: Sequence[tuple[str, Scores]]) -> str:
         "  ".join([name.ljust(widths[0]), *map(str.rjust, figures, widths[1:])])
         for name, *figures in cells
     ]
+    for name, scores in rows:
+        extras = {f"{task.upper()} micro F1": f1 for task, f1 in scores.get("task_f1", {}).items()}
+        if "topic_accuracy" in scores:
+            extras["topic accuracy"] = scores["topic_accuracy"]
+        if extras:
+            lines.append(
+                f"{name} has " + ", ".join(f"{k} {100 * v:.2f}" for k, v in extras.items()) + "."
+            )
     lines.append(f"Protocol: {rows[0][1]['protocol']}. Lower P_k and WindowDiff are better.")
     if any(scores["documents_without_window"] for _, scores in rows):
         lines.append(

@@ -7,7 +7,7 @@ import flax.linen as nn
 from jaxtyping import Array, Float, Int
 
 from seg_jax import packing
-from seg_jax.encoders.layers import DenseAttention, TransformerLayer
+from seg_jax.encoders.layers import DenseAttention, TransformerLayer, stack
 
 
 class TransformerHead(nn.Module):
@@ -29,12 +29,7 @@ class TransformerHead(nn.Module):
         layer = TransformerLayer(
             self.heads, self.feed_forward, nn.relu, attention, self.dropout, name="layers"
         )
-        x, _ = nn.scan(
-            lambda layer, x: (layer(x, document_ids, train), None),
-            variable_axes={"params": 0},
-            split_rngs={"params": True, "dropout": True},
-            length=self.layers,
-        )(layer, x)
+        x = stack(layer, self.layers, x, document_ids, train)
         classes = nn.Dense(2, name="boundary")(x)[:, :-1]
         # A two-class softmax is the sigmoid of this difference, and so is its cross-entropy.
         return classes[..., 1] - classes[..., 0]

@@ -33,7 +33,13 @@ class Checkpoints:
         options = ocp.CheckpointManagerOptions(
             max_to_keep=2, enable_async_checkpointing=False, cleanup_tmp_directories=True
         )
-        self._manager = ocp.CheckpointManager(self._folder, options=options)
+        try:
+            self._manager = ocp.CheckpointManager(self._folder, options=options)
+        except ValueError as error:
+            raise InputError(
+                f"A checkpoint in {self._folder} is damaged ({brief(error)}). Delete the newest, "
+                "and run again to resume from the one before."
+            ) from error
 
     def close(self) -> None:
         self._manager.close()

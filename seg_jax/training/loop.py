@@ -5,6 +5,7 @@ checkpoint goes on exactly as it would have.
 """
 
 import contextlib
+import itertools
 import logging
 import math
 import time
@@ -33,7 +34,8 @@ logger = logging.getLogger(__name__)
 def _diverged(what: str, epoch: int) -> InputError:
     return InputError(
         f"The {what} turned NaN or infinite in epoch {epoch}. Earlier checkpoints are untouched. "
-        "Train again with a lower train.learning_rate."
+        "Train again with a lower train.learning_rate or, in fine-tuning, a lower "
+        "encoder.finetune.learning_rate."
     )
 
 
@@ -41,7 +43,7 @@ class Trainer:
     """A method's parameters and optimizer, and the step that updates them."""
 
     def __init__(self, method: Method, train: ConfigDict, seed: int) -> None:
-        self._method, self._batch_size, self._seed = method, train.batch_size, seed
+        self._method, self._train, self._seed = method, train, seed
         optimizer = optax.adam(train.learning_rate)
         self._step = parallel.train_step(method.loss, optimizer, seed)
         params = method.init(jax.random.key(seed))
@@ -55,19 +57,25 @@ class Trainer:
     def run_epoch(self, inputs: Any, epoch: int) -> float | None:
         """Trains on every batch once. Returns the mean loss, if there was any."""
         random = np.random.default_rng([self._seed, epoch])
-        steps, batches = self._method.batches(inputs, self._batch_size, random)
+        parts, warmup = self._train.accumulate, self._train.warmup_epochs
+        count, batches = self._method.batches(inputs, self._train.batch_size // parts, random)
+        steps = iter(lambda: list(itertools.islice(batches, parts)), [])
+        # PyTorch's LinearLR: from a third of the learning rate up to all of it.
+        rate = 1 / 3 + 2 / 3 * (epoch - 1) / warmup if epoch <= warmup else 1.0
 
         def losses() -> Iterator[Tree]:
-            for batch in tqdm(batches, f"Epoch {epoch}", steps, leave=False, disable=None):
-                self.state, loss = self._step(self.state, batch)
+            for step in tqdm(
+                steps, f"Epoch {epoch}", math.ceil(count / parts), leave=False, disable=None
+            ):
+                self.state, loss = self._step(self.state, step, rate)
                 yield loss
 
-        total = count = 0.0
+        total = terms = 0.0
         for batch_total, batch_count in parallel.one_behind(losses()):
-            total, count = total + float(batch_total), count + float(batch_count)
+            total, terms = total + float(batch_total), terms + float(batch_count)
             if not math.isfinite(total):
                 raise _diverged("loss", epoch)
-        return total / count if count else None
+        return total / terms if terms else None
 
 
 def best_epoch(history: History) -> dict[str, Any]:
@@ -81,13 +89,20 @@ def _finished(history: History, train: ConfigDict) -> bool:
 
 
 def fit(
-    method: Method, config: ConfigDict, workdir: Path, train: Any, validation: Any, windows: Windows
+    method: Method,
+    settings: ConfigDict,
+    seed: int,
+    workdir: Path,
+    train: Any,
+    validation: Any,
+    windows: Windows,
 ) -> tuple[Tree, History]:
     """Trains until validation P_k stops improving, resuming from any checkpoint in `workdir`.
 
     Args:
         method: What to train.
-        config: Gives the seed and the `train` settings.
+        settings: The `train` section of a config.
+        seed: Fixes every random choice.
         workdir: Gets the checkpoints and the logs.
         train: The training split, as the method prepared it.
         validation: The validation split, likewise.
@@ -96,7 +111,7 @@ def fit(
     Returns:
         The parameters of the best epoch, and a record for every epoch.
     """
-    trainer = Trainer(method, config.train, config.seed)
+    trainer = Trainer(method, settings, seed)
     with contextlib.ExitStack() as stack:
         checkpoints = stack.enter_context(contextlib.closing(Checkpoints(workdir / "checkpoints")))
         arrays, history = checkpoints.restore(
@@ -107,10 +122,11 @@ def fit(
         if history:
             logger.info("Resuming after epoch %d.", len(history))
 
-        while not _finished(history, config.train):
+        while not _finished(history, settings):
             epoch, start = len(history) + 1, time.perf_counter()
             loss = trainer.run_epoch(train, epoch)
-            probabilities = method.predict(trainer.state["params"], validation)
+            outputs = method.predict(trainer.state["params"], validation)
+            probabilities = [output.probabilities for output in outputs]
             if not np.isfinite(np.concatenate(probabilities)).all():
                 raise _diverged("validation probabilities", epoch)
             threshold, pk = search_threshold(windows, probabilities, method.thresholds)

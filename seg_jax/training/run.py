@@ -1,29 +1,35 @@
-"""The stages of a run: read, prepare, train, save, score."""
+"""The stages of a run: read, fine-tune, prepare, train, save, score."""
 
 import logging
 import os
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from ml_collections import ConfigDict
 
 from seg_jax.config.fields import resolve
 from seg_jax.data.document import Document
 from seg_jax.data.splits import fingerprint, load_splits
+from seg_jax.errors import InputError
 from seg_jax.inference.saved_model import Model
 from seg_jax.methods.base import Method
 from seg_jax.methods.table import build_method
 from seg_jax.metrics.predictions import write_predictions
 from seg_jax.metrics.scores import score, score_no_boundaries
 from seg_jax.metrics.windows import Windows
-from seg_jax.training import loop, results
-from seg_jax.training.workdir import check_config, claim
+from seg_jax.training import finetune, loop, results
+from seg_jax.training.workdir import check_config, claim, encoder_revision, mark_finished
 
 logger = logging.getLogger(__name__)
 
 
 def _is_finished(workdir: Path, config: ConfigDict) -> bool:
-    outputs = ["model", *(f"predictions/{split}.jsonl" for split in results.SCORED_SPLITS)]
+    outputs = [
+        "model/model.json",
+        "model/weights.safetensors",
+        *(f"predictions/{split}.jsonl" for split in results.SCORED_SPLITS),
+    ]
     return (
         results.has_results(workdir)
         and results.read_results(workdir)["config"]["train"]["epochs"] == config.train.epochs
@@ -31,9 +37,36 @@ def _is_finished(workdir: Path, config: ConfigDict) -> bool:
     )
 
 
+def _check_resumable(workdir: Path, config: ConfigDict) -> None:
+    """Refuses to replace a finished run's outputs with anything but their own continuation."""
+    saved = [int(path.name) for path in workdir.glob("checkpoints/*") if path.name.isdigit()]
+    if not saved and results.has_results(workdir):
+        raise InputError(
+            f"{workdir} has results but no checkpoint to go on from. Delete its results.json to "
+            "train it again from the start, or choose another --workdir."
+        )
+    if saved and max(saved) > config.train.epochs:
+        raise InputError(
+            f"{workdir} has run {max(saved)} epochs. Set train.epochs to that or more."
+        )
+
+
+def _method_for(splits: Mapping[str, list[Document]], settings: Mapping[str, Any]) -> Method:
+    method = build_method(settings)
+    for documents in splits.values():
+        method.check(documents)
+    method.study(splits["train"])
+    return method
+
+
 def _train_and_score(
     method: Method, splits: Mapping[str, list[Document]], config: ConfigDict, workdir: Path
 ) -> results.Results:
+    tuned = config.encoder.finetune.epochs > 0
+    if tuned:
+        folder = finetune.tuned_encoder(config.encoder, splits, workdir)
+        method = _method_for(splits, {**config, "encoder": {**config.encoder, "name": str(folder)}})
+
     inputs = {}
     for split, documents in splits.items():
         sentences = sum(map(len, documents))
@@ -42,10 +75,10 @@ def _train_and_score(
 
     windows = Windows([document.segments for document in splits["validation"]])
     params, history = loop.fit(
-        method, config, workdir, inputs["train"], inputs["validation"], windows
+        method, config.train, config.seed, workdir, inputs["train"], inputs["validation"], windows
     )
     best = loop.best_epoch(history)
-    model = Model(config.method, method, params, best["threshold"], config.data.splitter)
+    model = Model(config.method, method, params, best["threshold"], config.data.splitter, tuned)
     model.save(workdir / "model")
 
     scores, baseline = {}, {}
@@ -59,7 +92,6 @@ def _train_and_score(
         "epochs": len(history),
         **scores,
         "no_boundaries": baseline,
-        "config": config.to_dict(),
     }
 
 
@@ -74,17 +106,26 @@ def train_and_evaluate(config: ConfigDict, workdir: str | os.PathLike[str]) -> r
     config, workdir = resolve(config), Path(workdir).expanduser()
     check_config(workdir, config)
     splits = load_splits(config.data)
-    method = build_method(config.to_dict())
-    for split, documents in splits.items():
-        method.check(documents, training=split == "train")
     if all(len(document.segments) == 1 for document in splits["train"]):
-        logger.warning("No training document has two sections, so there is no boundary to learn.")
+        raise InputError(
+            "No training document has two sections, so there is no boundary to learn. Mark the "
+            "sections: in Markdown, with headings such as '## History'."
+        )
+    settings = config.to_dict()
+    settings["encoder"]["revision"] = encoder_revision(workdir, config)
+    method = _method_for(splits, settings)
+    if config.encoder.finetune.epochs and not method.uses_encoder:
+        raise InputError(f"{config.method} uses no encoder here. Set encoder.finetune.epochs to 0.")
 
     data = fingerprint(splits)
-    with claim(workdir, config, data, method.settings["encoder"].get("sha256")):
+    with claim(workdir, config, data, method.settings()["encoder"]):
         if _is_finished(workdir, config):
             logger.info("The run in %s has already finished.", workdir)
         else:
-            found = _train_and_score(method, splits, config, workdir)
-            results.write_results(workdir, {**found, "data_fingerprint": data})
+            _check_resumable(workdir, config)
+            found = _train_and_score(method, splits, ConfigDict(settings), workdir)
+            results.write_results(
+                workdir, {**found, "config": config.to_dict(), "data_fingerprint": data}
+            )
+            mark_finished(workdir, config.train.epochs)
         return results.read_results(workdir)

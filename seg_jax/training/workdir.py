@@ -17,21 +17,23 @@ from seg_jax.errors import InputError
 FORMAT_VERSION = 1
 
 _RECORD = "run.json"
-_OUTPUTS = ("checkpoints", "model", "predictions", "results.json", "metrics.jsonl")
+_OUTPUTS = ("checkpoints", "encoder", "model", "predictions", "results.json", "metrics.jsonl")
 _ELSEWHERE = "Choose another --workdir."
 
 
 def _read_record(workdir: Path) -> dict[str, Any] | None:
     if not (workdir / _RECORD).exists():
         return None
-    keys = ("config", "data_fingerprint", "encoder_sha256")
+    keys = ("config", "data_fingerprint", "encoder_fingerprint", "encoder_revision", "finished_at")
     return storage.read_json(workdir / _RECORD, FORMAT_VERSION, keys, f"Restore it. {_ELSEWHERE}")
 
 
-def _differences(stored: Mapping[str, Any], config: ConfigDict) -> list[str]:
+def _differences(record: Mapping[str, Any], config: ConfigDict) -> list[str]:
     # A field that did not exist when the run began had, in effect, its default.
-    old, new = flatten(default_config("")) | flatten(stored), flatten(config)
-    old["train.epochs"] = max(old["train.epochs"], new["train.epochs"])
+    old, new = flatten(default_config("")) | flatten(record["config"]), flatten(config)
+    # Raising the epochs can be taken back, until it has given new results.
+    if new["train.epochs"] >= (record["finished_at"] or old["train.epochs"]):
+        del old["train.epochs"], new["train.epochs"]
     return [
         f"{field} is {old.get(field)!r} there and {new.get(field)!r} here"
         for field in sorted(old | new)
@@ -42,15 +44,18 @@ def _differences(stored: Mapping[str, Any], config: ConfigDict) -> list[str]:
 def default_workdir(config_path: str, config: ConfigDict, overridden: Iterable[str]) -> Path:
     """runs/<config>-<data>, and a suffix for the overridden fields of a resolved config."""
     values = flatten(config)
-    name = Path(config_path.partition(".py:")[0]).stem
+    file, _, preset = config_path.partition(".py:")
+    name = Path(file).name.removesuffix(".py")
     data = Path(config.data.path).name or config.data.name
     fields = sorted(set(overridden) - {"data.path", "data.name"})
-    suffix = "".join(f"-{field.rpartition('.')[2]}={values[field]}" for field in fields)
-    if not re.fullmatch(r"[\w.=-]{0,80}", suffix):
+    words = [word for word in preset.split(",") if word and word != data]
+    words += [f"{field.split('.', 1)[-1]}={values[field]}" for field in fields]
+    suffix = "".join(f"-{word}" for word in words)
+    if not re.fullmatch(r"[\w.=+-]{0,80}", suffix):
         suffix = f"-{storage.digest(suffix)[:8]}"
     workdir = Path("runs", f"{name}-{data}{suffix}")
     # An edited config file, or another corpus of the same name, must not meet a refusal.
-    if (record := _read_record(workdir)) and _differences(record["config"], config):
+    if (record := _read_record(workdir)) and _differences(record, config):
         return workdir.with_name(f"{workdir.name}-{storage.digest(values)[:8]}")
     return workdir
 
@@ -60,7 +65,7 @@ def check_config(workdir: Path, config: ConfigDict) -> None:
     if workdir.exists() and not workdir.is_dir():
         raise InputError(f"{workdir} is a file. {_ELSEWHERE}")
     if record := _read_record(workdir):
-        if differences := _differences(record["config"], config):
+        if differences := _differences(record, config):
             raise InputError(
                 f"{workdir} holds a run with another config: {'; '.join(differences)}. Only "
                 f"train.epochs may grow. {_ELSEWHERE}"
@@ -72,11 +77,24 @@ def check_config(workdir: Path, config: ConfigDict) -> None:
         )
 
 
+def encoder_revision(workdir: Path, config: ConfigDict) -> str:
+    """The commit that the run began with, since a branch on the hub may have moved since."""
+    return (_read_record(workdir) or {}).get("encoder_revision") or config.encoder.revision
+
+
+def mark_finished(workdir: Path, epochs: int) -> None:
+    record = {**(_read_record(workdir) or {}), "finished_at": epochs}
+    storage.write_json(workdir / _RECORD, record, FORMAT_VERSION)
+
+
 @contextlib.contextmanager
 def claim(
-    workdir: Path, config: ConfigDict, data_fingerprint: str, encoder_sha256: str | None
+    workdir: Path, config: ConfigDict, data_fingerprint: str, encoder: Mapping[str, Any]
 ) -> Iterator[None]:
-    """Holds the folder for this run alone, provided that it began with the same inputs."""
+    """Holds the folder for this run alone, provided that it began with the same inputs.
+
+    `encoder` is that part of the method's settings.
+    """
     workdir.mkdir(parents=True, exist_ok=True)
     lock = filelock.FileLock(workdir / ".lock")
     try:
@@ -87,16 +105,21 @@ def claim(
         ) from error
     try:
         check_config(workdir, config)
-        inputs = {"data_fingerprint": data_fingerprint, "encoder_sha256": encoder_sha256}
-        record = _read_record(workdir) or inputs
+        files = [digest for key, digest in encoder.items() if key.endswith("sha256")]
+        inputs = {
+            "data_fingerprint": data_fingerprint,
+            "encoder_fingerprint": storage.digest(files),
+        }
+        fresh = {**inputs, "encoder_revision": encoder.get("revision", ""), "finished_at": None}
+        record = _read_record(workdir) or fresh
         for key, value in inputs.items():
             if record[key] != value:
                 raise InputError(
                     f"The {key.partition('_')[0]} has changed since the run in {workdir} began. "
-                    "Restore it, or choose another --workdir."
+                    "Restore it, delete that folder, or choose another --workdir."
                 )
         storage.write_json(
-            workdir / _RECORD, {"config": config.to_dict(), **inputs}, FORMAT_VERSION
+            workdir / _RECORD, {**record, "config": config.to_dict()}, FORMAT_VERSION
         )
         yield
     finally:

@@ -2,11 +2,15 @@ import bz2
 import gzip
 import json
 import lzma
+import shutil
 
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 from seg_jax import InputError
 from seg_jax.data.corpus import read_corpus
+from seg_jax.data.files import read_text
 from seg_jax.data.formats.lines import Wiki727KOptions
 from seg_jax.data.sentences import get_splitter
 
@@ -185,3 +189,42 @@ def test_real_corpora_have_their_documents(real_data, name, count):
 
 def test_wiki50_has_its_sentences_without_placeholders(real_data):
     assert sum(map(len, load(real_data / "wiki50"))) == 3018
+
+
+@given(st.text(st.characters(codec="utf-8", exclude_characters="\0\r\ufeff"), max_size=20))
+@example("→")
+@example("\u200b")
+def test_utf8_is_never_taken_for_anything_else(tmp_path_factory, odd):
+    path, text = (
+        tmp_path_factory.getbasetemp() / "odd.md",
+        f"The town is old.{odd} " + "It has a port. " * 99,
+    )
+    path.write_bytes(text.encode())
+    assert read_text(path) == text
+
+
+@pytest.mark.parametrize(
+    ("text", "sentences", "segments"),
+    [
+        ("Hull is a port.[1]\n## B\nTwo.", ["Hull is a port.", "[1]", "Two."], (2, 1)),
+        ("St. Ives\n## A\nOne.\n\n![map](m.png)\n\n## B\nTwo.", ["One.", "Two."], (1, 1)),
+        ("## A\nOne\n\n<br>\n## B\nTwo.", ["One", "<br>", "Two."], (2, 1)),
+        ("## A\nOne.\n---\n\n## B\nTwo.", ["One.", "Two."], (1, 1)),
+        ("+++\ntitle = 'T'\n+++\n## A\n<!-- a -->One.<!-- b -->", ["One."], (1,)),
+    ],
+)
+def test_markdown_loses_no_prose_and_no_boundary(read, text, sentences, segments):
+    (document,) = read("a.md", text)
+    assert (document.sentences, document.segments) == (sentences, segments)
+
+
+@pytest.mark.parametrize("text", ["One.\n\n##B\nTwo.", "```\ncode\n\n## B\nTwo."])
+def test_a_heading_that_markdown_does_not_see_gets_a_warning(read, text, caplog):
+    read("a.md", text)
+    assert "B' is read as text" in caplog.text
+
+
+def test_a_workdir_among_the_documents_is_not_read(tmp_path, finished_run):
+    shutil.copytree(finished_run, tmp_path / "runs/x")
+    (tmp_path / "a.md").write_text("One.")
+    assert [document.id for document in load(tmp_path)] == ["a.md"]

@@ -25,7 +25,7 @@ def split(text, name="builtin"):
         ["Dr. John Reed moved to St. Louis.", "He said no.", "Nobody argued."],
         ["It is in the U.S.", "The rest is not."],
         ['"Is it 3.5 km?"', "Yes!"],
-        ["今日は雨です。", "「本当？」", "明日は晴れ！"],  # noqa: RUF001
+        ["今日は雨です。", "「本当？」", "「行く。」と言った！"],  # noqa: RUF001
     ],
 )
 def test_builtin_finds_these_sentences(sentences):

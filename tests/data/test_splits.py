@@ -63,6 +63,7 @@ def test_a_flat_folder_is_split_by_id_and_new_documents_move_no_old_one(tmp_path
     [
         (("train.jsonl", "test.jsonl"), "nothing is named validation"),
         (("Driving test.md", "Hull.md"), "Driving test.md is named as a test split"),
+        (("c/train.jsonl", "c/dev.jsonl", "c/test.jsonl"), "c does.*Set data.path to that"),
         (("a.md",), "has 1 document.*leaves none"),
         ((), "has 0 document"),
     ],

@@ -1,16 +1,9 @@
-import functools
-import http.server
-import io
-import json
-import tarfile
-import threading
-
 import pytest
 
-from seg_jax import InputError, default_config, storage
+from seg_jax import InputError, default_config
 from seg_jax.config.defaults import WIKISECTION_CORPORA
 from seg_jax.data import wikisection
-from seg_jax.data.splits import SPLITS, load_splits
+from seg_jax.data.splits import load_splits
 
 NAME = "wikisection_dataset_json.tar.gz"
 ARTICLE = {
@@ -24,24 +17,8 @@ ARTICLE = {
 
 
 @pytest.fixture
-def archive(tmp_path, monkeypatch, empty_cache):
-    """A small archive, served on loopback in place of the real one."""
-    path = tmp_path / "served" / NAME
-    path.parent.mkdir()
-    with tarfile.open(path, "w:gz") as tar:
-        for name in (f"{corpus}_{split}" for corpus in WIKISECTION_CORPORA for split in SPLITS):
-            data = json.dumps([{"id": f"{name}/{n}", **ARTICLE} for n in range(12)]).encode()
-            member = tarfile.TarInfo(f"wikisection_{name}.json")
-            member.size = len(data)
-            tar.addfile(member, io.BytesIO(data))
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=path.parent)
-    with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        monkeypatch.setattr(wikisection, "URL", f"http://127.0.0.1:{server.server_port}/{NAME}")
-        monkeypatch.setattr(wikisection, "SHA256", storage.file_digest(path))
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        yield path
-        server.shutdown()
+def archive(serve_wikisection):
+    return serve_wikisection(lambda name: [{"id": f"{name}/{n}", **ARTICLE} for n in range(12)])
 
 
 def load(corpus="en_city"):

@@ -25,7 +25,7 @@ def test_vectors_are_encoded_once_across_shards_and_then_mapped(encoder, empty_c
     expected = [encoder.encode(document.sentences) for document in DOCUMENTS]
     cache.document_vectors(encoder, DOCUMENTS)
     assert len(list(empty_cache.glob("vectors/*"))) == 3
-    monkeypatch.delattr(SentenceEncoder, "encode")
+    monkeypatch.delattr(SentenceEncoder, "encode_tokens")
     for found, vectors in zip(cache.document_vectors(encoder, DOCUMENTS), expected, strict=True):
         assert isinstance(found, np.memmap)
         np.testing.assert_allclose(found, vectors, atol=1e-6)
@@ -44,7 +44,7 @@ def test_the_key_follows_weights_settings_and_text_but_not_the_folder(
         files_after(encoder, documents("rain snow\ncoin", "goal", "wage\nteam\nwind", "ball")) == 2
     )
     assert files_after(SentenceEncoder(copy, pooling="max")) == 3
-    assert files_after(SentenceEncoder(copy, max_tokens=3)) == 4
+    assert files_after(SentenceEncoder(copy, max_tokens=6)) == 4
     assert files_after(SentenceEncoder(copy, dtype="bfloat16")) == 5
     assert files_after(SentenceEncoder(str(tiny.write_encoder(tmp_path / "copy", seed=1)))) == 6
 

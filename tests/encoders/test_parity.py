@@ -70,3 +70,35 @@ def test_every_token_of_a_random_model_equals_pytorchs(kind, stored, tmp_path):
     params = pretrained.load_params(tmp_path, module)
     found = jax.jit(module.apply)({"params": params}, tokens, np.ones_like(tokens))
     np.testing.assert_allclose(found, expected, atol=1e-4)
+
+
+@pytest.mark.hub
+@pytest.mark.parametrize(
+    "name", ["sentence-transformers/all-MiniLM-L12-v2", "FacebookAI/roberta-base"]
+)
+def test_a_joined_pair_is_what_the_tokenizer_makes_of_it(name):
+    encoder = SentenceEncoder(name)
+    left, right = encoder.tokenize(SENTENCES[:2])
+    expected = encoder.tokenizer(*SENTENCES[:2], return_token_type_ids=True)
+    assert encoder.join([left], [right]).T.tolist() == [
+        expected["input_ids"],
+        expected["token_type_ids"],
+    ]
+
+
+def test_an_exported_encoder_gives_the_same_pair_vector_in_transformers(tiny_encoder, tmp_path):
+    base = SentenceEncoder(str(tiny_encoder))
+    random = np.random.default_rng(0)
+    params = jax.tree.map(
+        lambda x: x + random.normal(0, 0.1, x.shape).astype(np.float32), base.params
+    )
+    pretrained.copy(tiny_encoder, tmp_path, params)
+    left, right = base.tokenize(["rain snow", "coin"])
+    ours = base.encode_tokens(params, [base.join([left], [right])], print)
+
+    batch = transformers.AutoTokenizer.from_pretrained(tmp_path)(
+        "rain snow", "coin", return_tensors="pt"
+    )
+    with torch.no_grad():
+        theirs = transformers.AutoModel.from_pretrained(tmp_path)(**batch).last_hidden_state.mean(1)
+    np.testing.assert_allclose(ours, theirs, atol=1e-5)

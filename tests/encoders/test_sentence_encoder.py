@@ -28,8 +28,8 @@ def test_packed_vectors_equal_those_of_each_sentence_alone(tiny_encoder, pooling
 
 
 def test_a_long_sentence_is_cut_to_max_tokens_with_a_warning(tiny_encoder, caplog):
-    vectors = SentenceEncoder(str(tiny_encoder), max_tokens=4).encode(
-        ["rain coin", "rain coin goal ball"]
+    vectors = SentenceEncoder(str(tiny_encoder), max_tokens=6).encode(
+        ["rain coin goal ball", "rain coin goal ball wage snow"]
     )
     np.testing.assert_allclose(vectors[0], vectors[1], atol=1e-6)
     assert "1 of 2 sentences" in caplog.text
@@ -74,7 +74,7 @@ def test_prefixes_and_old_layer_norm_names_load_the_same(tiny_encoder, tmp_path)
         (lambda f: edit_config(f, model_type="mpnet"), "bert, roberta, xlm-roberta"),
         (lambda f: edit_config(f, hidden_act="relu"), "activation 'relu'"),
         (lambda f: edit_config(f, num_hidden_layers=2), "lacks encoder.layer.1"),
-        (lambda f: edit_config(f, max_position_embeddings=64), "takes 3 to 64"),
+        (lambda f: edit_config(f, max_position_embeddings=64), "takes 6 to 64"),
         (
             lambda f: (f / "vocab.txt").write_text(
                 "\n".join([*"abcdefghijklmnopqrst", *tiny.VOCABULARY])

@@ -52,7 +52,7 @@ def test_a_workdir_points_to_its_model_folder(finished_run):
 def test_the_encoder_may_move_but_not_change(folder, tmp_path):
     saved = json.loads((folder / "model.json").read_text())["encoder"]
     edit(folder, encoder=saved | {"name": str(tiny.write_encoder(tmp_path / "moved"))})
-    assert Model.load(folder).method.settings["encoder"]["sha256"] == saved["sha256"]
+    assert Model.load(folder).method.settings()["encoder"]["sha256"] == saved["sha256"]
     tiny.write_encoder(tmp_path / "moved", seed=1)
     with pytest.raises(InputError, match="not those that the model was trained with"):
         Model.load(folder)

@@ -19,7 +19,7 @@ def test_an_epochs_loss_is_the_cross_entropy_of_every_gap_once(tiny_config):
     params = method.init(jax.random.key(0))
     count, batches = method.batches(inputs, 2, np.random.default_rng(0))
     losses = [jax.jit(method.loss)(params, batch, jax.random.key(0)) for batch in batches]
-    probabilities = np.concatenate(method.predict(params, inputs))
+    probabilities = np.concatenate([x.probabilities for x in method.predict(params, inputs)])
     labels = np.array([0, 1, 0, 0, 0, 1, 1])
     expected = -np.log(np.where(labels, probabilities, 1 - probabilities)).sum()
     assert len(losses) == count
@@ -38,16 +38,17 @@ def test_dropout_follows_the_key(tiny_config):
 def test_a_document_longer_than_any_row_is_predicted_whole(tiny_config, name):
     method = build_method(tiny_config(name).to_dict())
     params = method.init(jax.random.key(0))
-    short, long = method.predict(params, method.prepare([document(100), document(1500)]))
+    outputs = method.predict(params, method.prepare([document(100), document(1500)]))
+    short, long = (output.probabilities for output in outputs)
     assert (len(short), len(long)) == (99, 1499)
     np.testing.assert_allclose(long[-10:], short[-10:], atol=1e-5)
 
 
 def test_the_transformer_refuses_a_document_past_its_length_and_names_the_local_one(tiny_config):
     method = build_method(tiny_config("transformer").to_dict())
-    method.check([document(1024)], training=False)
+    method.check([document(1024)])
     with pytest.raises(InputError, match=r"'d1025' has 1025 sentences.*local_transformer"):
-        method.check([document(3), document(1025)], training=False)
+        method.check([document(3), document(1025)])
 
 
 def test_heads_must_divide_the_encoders_width(tiny_config):

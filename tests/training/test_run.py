@@ -9,6 +9,8 @@ from seg_jax import InputError, train_and_evaluate
 from seg_jax.data.splits import load_splits
 from seg_jax.inference.saved_model import Model
 from seg_jax.methods.table import METHODS
+from seg_jax.metrics.predictions import read_predictions
+from seg_jax.metrics.scores import score
 from seg_jax.training import loop
 from tests import tiny
 
@@ -31,18 +33,33 @@ def workdir(finished_run, tmp_path):
 def test_every_method_overfits_and_its_moved_model_repeats_its_predictions(
     name, tiny_config, tmp_path
 ):
+    # SECTOR's smoothing can't resolve segments of two or three sentences.
+    records = tiny.records("same", 4, seed=0, sentences=(8, 12) if name == "sector" else (2, 6))
     for split in ("train", "validation", "test"):
-        (tmp_path / f"{split}.json").write_text(json.dumps(tiny.records("same", 4, seed=0)))
-    config = tiny_config(name, data__path=tmp_path, train__epochs=25, train__batch_size=1)
+        (tmp_path / f"{split}.json").write_text(json.dumps(records))
+    steps = {"train__epochs": 30, "train__patience": 30, "train__batch_size": 1}
+    if name in ("no_boundaries", "texttiling", "topictiling"):
+        steps = {"train__epochs": 1}
+    config = tiny_config(name, data__path=tmp_path, **steps)
     results = train_and_evaluate(config, tmp_path / "run")
     ratio = results["test"]["pk"] / results["no_boundaries"]["test"]["pk"]
-    assert ratio == 1 if name == "no_boundaries" else ratio < 0.3
+    if name == "no_boundaries":
+        assert ratio == 1
+    elif name != "topictiling":  # LDA can't part topics that are in every document.
+        assert ratio < (0.7 if name == "sector" else 0.3)
+    if name in ("pairseg", "sector", "transformer2"):
+        assert results["test"]["topic_accuracy"] > 0.95
+    assert score(read_predictions(tmp_path / "run/predictions/test.jsonl")) == results["test"]
 
     model = Model.load((tmp_path / "run/model").rename(tmp_path / "moved"))
     stored = lines(tmp_path / "run/predictions/test.jsonl")
     for again, line in zip(model.predict(load_splits(config.data)["test"]), stored, strict=True):
         assert (again.id, list(again.predicted)) == (line["id"], line["predicted"])
         assert again.probabilities == line["probabilities"]
+        assert (again.predicted_topics, again.tasks) == (
+            line.get("predicted_topics"),
+            line.get("tasks"),
+        )
         assert len(line["probabilities"]) == sum(line["reference"]) - 1
         assert len(line["topics"]) == len(line["reference"])
 
@@ -68,6 +85,14 @@ def test_the_results_are_those_of_the_best_line_in_the_log(finished_run):
     assert (results["threshold"], results["best_epoch"]) == (best["threshold"], best["epoch"])
 
 
+def test_results_without_checkpoints_are_not_trained_over(tiny_config, workdir, finished_run):
+    shutil.rmtree(workdir / "checkpoints")
+    with pytest.raises(InputError, match="no checkpoint to go on from"):
+        train_and_evaluate(tiny_config(train__epochs=9), workdir)
+    assert train_and_evaluate(tiny_config(), workdir)["epochs"] == 6
+    assert contents(workdir / "model") == contents(finished_run / "model")
+
+
 def test_more_epochs_continue_a_finished_run_exactly(tiny_config, finished_run, tmp_path):
     train_and_evaluate(tiny_config(train__epochs=2), tmp_path)
     train_and_evaluate(tiny_config(), tmp_path)
@@ -91,15 +116,16 @@ def test_a_finished_run_is_reported_and_a_refused_one_changes_nothing(tiny_confi
 
 
 def test_a_deleted_model_is_rebuilt_from_the_checkpoint(tiny_config, workdir, finished_run):
-    shutil.rmtree(workdir / "model")
+    (workdir / "model/weights.safetensors").unlink()
     train_and_evaluate(tiny_config(), workdir)
     assert contents(workdir / "model") == contents(finished_run / "model")
 
 
-def test_nothing_compiles_after_the_first_epoch(tiny_config, tmp_path, caplog):
+@pytest.mark.parametrize("name", ["dot_bilstm", "pairseg", "textseg"])
+def test_nothing_compiles_after_the_first_epoch(name, tiny_config, tmp_path, caplog):
     caplog.set_level(logging.INFO, "seg_jax")
     with jax.log_compiles():
-        train_and_evaluate(tiny_config(), tmp_path)
+        train_and_evaluate(tiny_config(name), tmp_path)
     first, later = caplog.text.split("Epoch 1:")
     assert "Compiling" in first
     assert "Compiling" not in later.split("Epoch 6:")[0]
@@ -138,14 +164,14 @@ def test_topics_that_training_never_saw_are_scored_as_usual(
     assert results["test"] == json.loads((finished_run / "results.json").read_text())["test"]
 
 
+@pytest.mark.parametrize("name", ["pairseg", "sector", "transformer2"])
 def test_a_method_that_needs_topics_refuses_before_any_work(
-    tiny_config, tiny_corpus, tmp_path, empty_cache, monkeypatch
+    name, tiny_config, tiny_corpus, tmp_path, empty_cache
 ):
-    monkeypatch.setattr(METHODS["bilstm"], "needs_topics", True)
     train = shutil.copytree(tiny_corpus, tmp_path / "corpus") / "train.jsonl"
     train.write_text(train.read_text().replace('"topic"', '"heading"'))
     with pytest.raises(InputError, match="learns from topics"):
-        train_and_evaluate(tiny_config("bilstm", data__path=train.parent), tmp_path / "run")
+        train_and_evaluate(tiny_config(name, data__path=train.parent), tmp_path / "run")
     assert [path.name for path in tmp_path.iterdir()] == ["corpus"]
 
 

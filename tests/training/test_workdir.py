@@ -4,7 +4,13 @@ import pytest
 
 from seg_jax import InputError, load_config
 from seg_jax.config.fields import resolve
-from seg_jax.training.workdir import check_config, claim, default_workdir
+from seg_jax.training.workdir import (
+    check_config,
+    claim,
+    default_workdir,
+    encoder_revision,
+    mark_finished,
+)
 
 
 def config(overrides=None):
@@ -23,13 +29,13 @@ def test_default_names_tell_runs_apart(tmp_path, monkeypatch):
     assert first != second
     assert first.parent == second.parent == Path("runs")
 
-    with claim(name({"data.path": "a/towns"}), config({"data.path": "a/towns"}), "data", None):
+    with claim(name({"data.path": "a/towns"}), config({"data.path": "a/towns"}), "data", {}):
         assert name({"data.path": "./a/towns/"}) == Path("runs/bilstm-towns")
         assert name({"data.path": "b/towns"}) != Path("runs/bilstm-towns")
 
 
 def test_another_config_is_refused_by_field_and_only_epochs_may_grow(tmp_path):
-    with claim(tmp_path, config(), "data", None):
+    with claim(tmp_path, config(), "data", {}):
         pass
     check_config(tmp_path, config({"train.epochs": 101}))
     with pytest.raises(InputError, match=r"model\.hidden is 128 there and 8 here; seed is 0 there"):
@@ -38,9 +44,11 @@ def test_another_config_is_refused_by_field_and_only_epochs_may_grow(tmp_path):
         check_config(tmp_path, config({"train.epochs": 99}))
 
 
-@pytest.mark.parametrize(("inputs", "what"), [(("new", "e"), "data"), (("d", "new"), "encoder")])
+@pytest.mark.parametrize(
+    ("inputs", "what"), [(("new", {"sha256": "e"}), "data"), (("d", {"sha256": "new"}), "encoder")]
+)
 def test_changed_inputs_are_refused(tmp_path, inputs, what):
-    with claim(tmp_path, config(), "d", "e"):
+    with claim(tmp_path, config(), "d", {"sha256": "e"}):
         pass
     with (
         pytest.raises(InputError, match=f"The {what} has changed"),
@@ -51,9 +59,9 @@ def test_changed_inputs_are_refused(tmp_path, inputs, what):
 
 def test_two_runs_cannot_hold_one_folder(tmp_path):
     with (
-        claim(tmp_path, config(), "d", "e"),
+        claim(tmp_path, config(), "d", {"sha256": "e"}),
         pytest.raises(InputError, match="Another run"),
-        claim(tmp_path, config(), "d", "e"),
+        claim(tmp_path, config(), "d", {"sha256": "e"}),
     ):
         pass
 
@@ -61,4 +69,20 @@ def test_two_runs_cannot_hold_one_folder(tmp_path):
 def test_a_folder_with_someone_elses_model_is_refused(tmp_path):
     (tmp_path / "model").mkdir()
     with pytest.raises(InputError, match="would be overwritten"):
+        check_config(tmp_path, config())
+
+
+def test_a_run_goes_on_with_the_commit_that_it_began_with(tmp_path):
+    assert encoder_revision(tmp_path, config()) == "main"
+    with claim(tmp_path, config(), "d", {"revision": "abc123"}):
+        assert encoder_revision(tmp_path, config()) == "abc123"
+
+
+def test_raising_the_epochs_can_be_taken_back_until_it_has_given_results(tmp_path):
+    with claim(tmp_path, config(), "d", {}):
+        mark_finished(tmp_path, 100)
+    with claim(tmp_path, config({"train.epochs": 500}), "d", {}):
+        check_config(tmp_path, config())
+        mark_finished(tmp_path, 500)
+    with pytest.raises(InputError, match="500 there and 100 here"):
         check_config(tmp_path, config())

@@ -1,0 +1,55 @@
+"""An encoder's input: one sentence, or the sentences on the two sides of a gap."""
+
+import logging
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from jaxtyping import Int
+
+from seg_jax.encoders.bert import FlaxBert, FlaxRoberta
+
+logger = logging.getLogger(__name__)
+
+Tokens = Int[np.ndarray, "n 2"]
+"""Each token's id and its type, special tokens included."""
+
+MIN_TOKENS = 6  # RoBERTa's four special tokens for a pair, and one token on each side.
+_CHUNK = 4096  # The tokenizer's own records take far more memory than ours.
+
+
+def tokenize(tokenizer: Any, sentences: Sequence[str], max_tokens: int) -> list[Tokens]:
+    found, cut = [], 0
+    for start in range(0, len(sentences), _CHUNK):
+        # One token more than fits shows which sentences are cut.
+        chunk = list(sentences[start : start + _CHUNK])
+        for ids in tokenizer(chunk, truncation=True, max_length=max_tokens + 1)["input_ids"]:
+            if len(ids) > max_tokens:
+                cut += 1
+                del ids[-2]
+            found.append(np.zeros((len(ids), 2), np.int32))
+            found[-1][:, 0] = ids
+    if cut:
+        logger.warning(
+            "%d of %d sentences pass encoder.max_tokens, and are cut to %d tokens.",
+            *(cut, len(found), max_tokens),
+        )
+    return found
+
+
+def join(
+    module: FlaxBert, left: Sequence[Tokens], right: Sequence[Tokens], max_tokens: int
+) -> Tokens:
+    """[CLS] left [SEP] right [SEP]. What does not fit is cut from the ends far from the gap."""
+    opening, closing = right[0][:1], right[0][-1:]
+    middle = [closing] * (2 if isinstance(module, FlaxRoberta) else 1)
+    before, after = (
+        np.concatenate([opening[:0], *(sentence[1:-1] for sentence in side)])
+        for side in (left, right)
+    )
+    room = max_tokens - 2 - len(middle)
+    before = before[max(0, len(before) - max(room // 2, room - len(after))) :]
+    after = after[: room - len(before)]
+    joined = np.concatenate([opening, before, *middle, after, closing])
+    joined[-len(after) - 1 :, 1] = min(1, module.token_types - 1)
+    return joined

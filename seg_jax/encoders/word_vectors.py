@@ -1,0 +1,105 @@
+"""Frozen word vectors: from a word2vec file, or from an encoder's token table."""
+
+import dataclasses
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from seg_jax.data import files
+from seg_jax.encoders import pretrained
+from seg_jax.encoders.sentence_encoder import SentenceEncoder
+from seg_jax.errors import InputError, located
+
+WORD = re.compile(r"\w+")
+
+Words = Int[np.ndarray, " words"]
+Table = Float[np.ndarray, "vocabulary d"]
+
+_HEADER = re.compile(rb"\s*(\d+) +(\d+) *\r?\n")
+_BINARY_WORD = re.compile(rb"\n?([^ ]*) ")
+
+
+@dataclasses.dataclass(frozen=True)
+class WordVectors:
+    """`split` gives the words of each sentence, at least one, as rows of `table`."""
+
+    table: Table
+    split: Callable[[Sequence[str]], list[Words]]
+
+
+def _finish(table: Table, split: Callable[[Sequence[str]], list[Words]]) -> WordVectors:
+    """Adds a last row of zeros, for unknown words, and brings any table to one scale."""
+    table = np.concatenate([table, np.zeros_like(table[:1])])
+    # That of sentence vectors, which the LSTM's first weights are chosen for.
+    table *= 0.25 / (np.sqrt(np.square(table).mean()) or 1)
+    unknown = np.array([len(table) - 1])
+    return WordVectors(
+        table, lambda sentences: [w if len(w) else unknown for w in split(sentences)]
+    )
+
+
+def from_encoder(encoder: SentenceEncoder) -> WordVectors:
+    """Takes the encoder's tokens for words."""
+    table = pretrained.load_params(encoder.folder, encoder.module)["tokens"]["embedding"]
+    return _finish(table, lambda sentences: [t[1:-1, 0] for t in encoder.tokenize(sentences)])
+
+
+def _parse_binary(data: bytes) -> tuple[list[str], list[np.ndarray]]:
+    if not (header := _HEADER.match(data)):
+        raise InputError("a word2vec file starts with its numbers of words and of dimensions.")
+    words, vectors = [], []
+    place, width = header.end(), int(header[2])
+    for number in range(1, int(header[1]) + 1):
+        word = _BINARY_WORD.match(data, place)
+        if not word or (place := word.end() + 4 * width) > len(data):
+            raise InputError(f"it ends within word {number} of {int(header[1])}. Copy it again.")
+        # The original tool cuts long words in the middle of a character.
+        words.append(word[1].decode(errors="replace"))
+        vectors.append(np.frombuffer(data, "<f4", width, word.end()))
+    return words, vectors
+
+
+def _parse_text(text: str) -> tuple[list[str], list[np.ndarray]]:
+    words: list[str] = []
+    vectors: list[np.ndarray] = []
+    for number, line in enumerate(text.split("\n"), start=1):
+        if not line.strip() or (not words and re.fullmatch(r"\s*\d+ +\d+\s*", line)):
+            continue
+        word, *values = re.split(r"[ \t]+", line.strip(" \t"))
+        try:
+            vectors.append(np.array(values, np.float32))
+            if not 0 < len(values) == len(vectors[0]):
+                raise ValueError
+        except ValueError as error:
+            raise InputError(
+                f"line {number} is not a word and as many numbers as on every other line. Mend "
+                "it or, if the file is binary, end its name in .bin."
+            ) from error
+        words.append(word)
+    return words, vectors
+
+
+def from_word2vec(path: Path, max_words: int) -> WordVectors:
+    """Reads the binary format if the name ends in .bin, compression aside, and else text."""
+    with located(path):
+        if ".bin" in map(str.lower, path.suffixes[-2:]):
+            words, vectors = _parse_binary(files.read_bytes(path))
+        else:
+            words, vectors = _parse_text(files.read_text(path))
+        if not words or not np.isfinite(table := np.stack(vectors)).all():
+            raise InputError("it has no vectors, or some are not finite. Name a word2vec file.")
+    rows = {word: row for row, word in enumerate(words)}
+
+    def split(sentences: Sequence[str]) -> list[Words]:
+        return [
+            np.array(
+                [rows.get(w, rows.get(w.lower(), len(words))) for w in WORD.findall(s)[:max_words]],
+                int,
+            )
+            for s in sentences
+        ]
+
+    return _finish(table, split)

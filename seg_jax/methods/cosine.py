@@ -1,0 +1,44 @@
+"""Fine-tuning an encoder: Ghinassi et al. 2023, equation 5."""
+
+from collections.abc import Iterator
+from typing import Any, ClassVar
+
+import numpy as np
+from jaxtyping import Array, Float
+
+from seg_jax.data.document import Document
+from seg_jax.methods.base import Output
+from seg_jax.methods.pair_batches import Batch, Pairs
+from seg_jax.methods.pairs import PairMethod, neighbours
+from seg_jax.metrics.segmentations import boundaries
+from seg_jax.parallel import Tree
+
+
+def _cosine(pairs: Any) -> Any:
+    u, v = pairs[..., 0, :], pairs[..., 1, :]
+    return (u * v).sum(-1) / ((u * u).sum(-1) * (v * v).sum(-1) + 1e-12) ** 0.5
+
+
+class CosineTuning(PairMethod):
+    """Draws neighbours in a segment together, and pushes those across a boundary apart.
+
+    It segments by cosine distance alone, which is how validation chooses its epoch.
+    """
+
+    defaults: ClassVar[dict[str, Any]] = {"same_cosine": 1.0}
+    thresholds = tuple(step / 100 for step in range(1, 100))
+
+    def examples(
+        self, document: Document, random: np.random.Generator
+    ) -> Iterator[tuple[Pairs, Batch]]:
+        ends = boundaries([document.segments])[:-1]
+        targets = np.where(ends, -1, self.model["same_cosine"]).astype(np.float32)
+        yield neighbours(len(document)), {"target": targets}
+
+    def pair_losses(
+        self, params: Tree, vectors: Float[Array, "trays pairs 2 d"], batch: Tree
+    ) -> Float[Array, "trays pairs"]:
+        return (batch["target"] - _cosine(vectors)) ** 2
+
+    def read(self, head: Tree, document: Document, vectors: Float[np.ndarray, "n d"]) -> Output:
+        return Output(np.clip((1 - _cosine(vectors[neighbours(len(vectors))])) / 2, 0, 1))

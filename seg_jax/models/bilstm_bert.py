@@ -1,0 +1,81 @@
+"""BiLSTM+BERT: Xing et al. 2020."""
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, Int
+
+from seg_jax.models.bilstm import BiLSTM
+from seg_jax.models.lstm import BiLSTMStack
+from seg_jax.models.words import attention_pool, read_words
+
+
+def _neighbour(x: Array, ids: Int[Array, "rows n"], offset: int) -> tuple[Array, Array]:
+    """For each sentence, the one `offset` places on, or zeros; and whether its document has one."""
+    place = jnp.arange(ids.shape[1]) + offset
+    exists = ((jnp.roll(ids, -offset, 1) == ids) & (place >= 0) & (place < ids.shape[1]))[..., None]
+    return jnp.where(exists, jnp.roll(x, -offset, 1), 0), exists
+
+
+class RestrictedSelfAttention(nn.Module):
+    """Scores each sentence within `window` from both states and their cosine, and averages them."""
+
+    window: int
+
+    @nn.compact
+    def __call__(
+        self, states: Float[Array, "rows n d"], ids: Int[Array, "rows n"]
+    ) -> Float[Array, "rows n d"]:
+        offsets = range(-self.window, self.window + 1)
+        others, exist = map(
+            jnp.stack, zip(*(_neighbour(states, ids, o) for o in offsets), strict=True)
+        )
+
+        def unit(x: Array) -> Array:
+            return x * jax.lax.rsqrt(jnp.square(x).sum(-1, keepdims=True) + 1e-12)
+
+        similarity = nn.sigmoid((unit(states) * unit(others)).sum(-1, keepdims=True))
+        features = [others, jnp.broadcast_to(states, others.shape), similarity]
+        scores = nn.Dense(1, name="score")(jnp.concatenate(features, -1))
+        return (jax.nn.softmax(jnp.where(exist, scores, -jnp.inf), axis=0) * others).sum(0)
+
+
+class BiLSTMBert(nn.Module):
+    """Gives each gap a logit of being a boundary, and one of its sentences being coherent."""
+
+    hidden: int = 256
+    layers: int = 2
+    window: int = 3
+    dropout: float = 0.0
+
+    @nn.compact
+    def __call__(
+        self,
+        words: Float[Array, "rows lines width d"],
+        owners: Int[Array, "rows lines width"],
+        bert: Float[Array, "rows n e"],
+        document_ids: Int[Array, "rows n"],
+        *,
+        train: bool,
+    ) -> tuple[Float[Array, "rows n-1"], Float[Array, "rows n-1"]]:
+        sizes = (self.hidden, self.layers, self.dropout)
+        states, places = read_words(BiLSTMStack(*sizes, name="words"), words, owners, train)
+        annotations = jnp.tanh(nn.Dense(2 * self.hidden, name="annotation")(states))
+        scores = nn.Dense(1, use_bias=False, name="context")(annotations)
+        sentences = jnp.concatenate(
+            [attention_pool(states, scores, places, bert.shape[1]), bert], -1
+        )
+        forward, backward = BiLSTMStack(*sizes, name="sentences")(
+            sentences, document_ids, train=train
+        )
+
+        # What each of two neighbours adds to the state that reaches it.
+        shared = nn.Dense(self.hidden, name="coherence")
+        left = jnp.tanh(shared(forward - _neighbour(forward, document_ids, -1)[0]))
+        right = jnp.tanh(shared(backward - _neighbour(backward, document_ids, 1)[0]))
+        coherence = (left[:, :-1] * right[:, 1:]).sum(-1)
+
+        states = jnp.concatenate([forward, backward], -1)
+        context = RestrictedSelfAttention(self.window, name="attention")(states, document_ids)
+        top = BiLSTM(*sizes, name="top")
+        return top(jnp.concatenate([states, context], -1), document_ids, train=train), coherence

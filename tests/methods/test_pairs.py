@@ -1,0 +1,113 @@
+import collections
+
+import jax
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from seg_jax.methods import pair_batches
+from seg_jax.methods.pairseg import consecutive_samples
+from tests import tiny
+
+DOCUMENT = tiny.document(("a", "rain", "snow"), ("b", "coin"), ("a", "wind"))
+
+
+@given(st.lists(st.integers(1, 7), min_size=1, max_size=5), st.integers(0, 99))
+def test_each_sentence_gets_the_three_kinds_of_pair_that_its_document_has(segments, seed):
+    groups = np.repeat(range(len(segments)), segments)
+    pairs = np.concatenate(list(consecutive_samples(groups, np.random.default_rng(seed))))
+    for i, group in enumerate(groups):
+        partners = pairs[pairs[:, 0] == i, 1].tolist()
+        same = set(np.flatnonzero(groups == group)) - {i, i + 1}
+        kinds = [{i + 1} - {len(groups)}, same, set(np.flatnonzero(groups != group))]
+        assert all(j in kind for j, kind in zip(partners, filter(None, kinds), strict=True))
+
+
+def test_partners_are_drawn_uniformly():
+    random, groups = np.random.default_rng(0), np.array([0, 0, 0, 0, 1, 1, 2])
+    drawn = collections.Counter(
+        j for _ in range(1500) for j in next(consecutive_samples(groups, random))[1:3, 1]
+    )
+    assert [drawn[j] / 1500 for j in range(7)] == pytest.approx(
+        [0, 0, 1 / 2, 1 / 2, 1 / 3, 1 / 3, 1 / 3], abs=0.04
+    )
+
+
+@pytest.mark.parametrize(("same", "groups"), [("segment", [0, 0, 1, 2]), ("topic", [0, 0, 1, 0])])
+def test_pairsegs_labels(tiny_method, same, groups):
+    method = tiny_method("pairseg", [DOCUMENT], model__same=same)
+    ((pairs, labels),) = method.examples(DOCUMENT, np.random.default_rng(0))
+    assert labels["stp"].tolist() == [groups[i] == groups[j] for i, j in pairs]
+    assert pairs[labels["nsp"]].tolist() == [[0, 1]]
+    assert labels["tc"].tolist() == np.array([1, 1, 2, 1])[pairs].tolist()
+
+
+def test_topics_alone_cut_where_the_topic_changes(tiny_method):
+    method = tiny_method("pairseg", [DOCUMENT], model__tasks="tc")
+    head = {"tc": {"kernel": np.eye(2, dtype=np.float32), "bias": np.zeros(2, np.float32)}}
+    output = method.read(head, DOCUMENT, np.float32([[1, 0], [0, 1], [0, 1], [1, 0]]))
+    assert (output.probabilities.tolist(), output.topics) == ([1, 0, 1], ["a", "b", "b", "a"])
+    assert output.tasks == {"tc": [4, 6], "stp": [1, 3]}
+
+
+@given(st.lists(st.integers(2, 128), min_size=1, max_size=30), st.data())
+def test_every_pair_is_in_one_tray_that_holds_each_of_its_sentences_once(lengths, data):
+    index = st.integers(0, len(lengths) - 1)
+    pairs = np.array(data.draw(st.lists(st.tuples(index, index), min_size=1, max_size=120)))
+    tokens = [np.full((length, 2), number + 1) for number, length in enumerate(lengths)]
+    labels = {"number": np.arange(len(pairs))}
+    _, batches = pair_batches.batches(
+        tokens, pairs, labels, length=128, trays_per_batch=3, random=np.random.default_rng(0)
+    )
+    seen = []
+    for batch in batches:
+        assert batch["ids"].shape == (3, 4, 128)
+        for tray, real in enumerate(batch["real"]):
+            numbers, flat = batch["number"][tray, real], batch["tokens"][tray, ..., 0].ravel()
+            np.testing.assert_array_equal(
+                flat[2 * batch["slots"][tray, real] + 1] - 1, pairs[numbers]
+            )
+            assert (flat > 0).sum() == sum(lengths[i] for i in set(pairs[numbers].ravel()))
+            seen += numbers.tolist()
+    assert sorted(seen) == list(range(len(pairs)))
+
+
+def test_an_epochs_loss_equals_that_of_the_pairs_encoded_one_by_one(tiny_method):
+    documents = [
+        DOCUMENT,
+        tiny.document(("a", "goal")),
+        tiny.document(("b", *["ball team " * 9] * 40), ("a", "wage")),
+    ]
+    method = tiny_method("cross_segment", documents)
+    method.encoder.module = method.encoder.module.clone(dropout=0.0, attention_dropout=0.0)
+    params, inputs = method.init(jax.random.key(0)), method.prepare(documents)
+    batches = method.batches(inputs, 40, np.random.default_rng(0))[1]
+    total = np.sum([jax.jit(method.loss)(params, b, jax.random.key(0)) for b in batches], axis=0)
+    found = np.concatenate([output.probabilities for output in method.predict(params, inputs)])
+    labels = np.array([0, 1, 1] + [0] * 39 + [1])
+    np.testing.assert_allclose(
+        total, [-np.log(np.where(labels, found, 1 - found)).sum(), 43], rtol=1e-5
+    )
+
+
+@pytest.mark.parametrize(
+    ("overrides", "expected"),
+    [
+        ({}, ["rain [SEP] snow", "snow [SEP] coin", "coin [SEP] wind"]),
+        (
+            {"model__context": 4},
+            ["rain [SEP] snow coin", "rain snow [SEP] coin wind", "snow coin [SEP] wind"],
+        ),
+        (
+            {"model__context": 6, "encoder__max_tokens": 6},
+            ["rain [SEP] snow coin", "snow [SEP] coin wind", "snow coin [SEP] wind"],
+        ),
+    ],
+)
+def test_context_is_shared_between_the_sides_and_cut_far_from_the_gap(
+    tiny_method, overrides, expected
+):
+    inputs = tiny_method("cross_segment", **overrides).prepare([DOCUMENT])
+    found = [" ".join(tiny.VOCABULARY[token] for token in tokens[:, 0]) for tokens in inputs.tokens]
+    assert found == [f"[CLS] {text} [SEP]" for text in expected]

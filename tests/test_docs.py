@@ -1,0 +1,40 @@
+"""The manual against the code."""
+
+import re
+from pathlib import Path
+
+import seg_jax
+from benchmarks import results
+from seg_jax.config.fields import flatten
+from seg_jax.inference.saved_model import Model
+from seg_jax.methods.table import METHODS
+
+DOCS = Path(__file__).parents[1] / "docs"
+
+
+def test_the_example_method_trains_and_reloads(tiny_overrides, tmp_path, monkeypatch):
+    page = (DOCS / "extending.md").read_text("utf-8")
+    method, config = re.findall(r"```python\n(.*?)```", page, re.S)
+    names = {"__name__": __name__}
+    exec(method, names)
+    monkeypatch.setitem(METHODS, "neighbours", names["NeighboursMethod"])
+    (tmp_path / "neighbours.py").write_text(config)
+    found = seg_jax.train_and_evaluate(
+        seg_jax.load_config(tmp_path / "neighbours.py", tiny_overrides), tmp_path
+    )
+    assert found["test"]["pk"] < 0.7 * found["no_boundaries"]["test"]["pk"]
+    assert Model.load(tmp_path / "model").threshold == found["threshold"]
+
+
+def test_the_tables_of_results_are_those_of_the_stored_figures():
+    page = results.PAGE.read_text("utf-8")
+    assert results.with_tables(page, results.current_figures()) == page
+    assert results.with_tables(page, {}) != page
+
+
+def test_every_shared_field_and_every_method_is_in_the_manual():
+    fields, methods = (
+        (DOCS / name).read_text("utf-8") for name in ("configuration.md", "methods.md")
+    )
+    assert [f for f in flatten(seg_jax.default_config("")) if f"`{f}`" not in fields] == []
+    assert [name for name in METHODS if f"`{name}`" not in methods] == []

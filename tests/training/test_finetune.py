@@ -1,0 +1,144 @@
+import json
+import shutil
+
+import jax
+import numpy as np
+import optax
+import pytest
+
+from seg_jax import InputError, parallel, train_and_evaluate
+from seg_jax.data.splits import load_splits
+from seg_jax.encoders import SentenceEncoder
+from seg_jax.inference.saved_model import Model
+from seg_jax.methods.cosine import CosineTuning
+from seg_jax.metrics.segmentations import boundaries
+from seg_jax.training import finetune, loop
+
+TUNED = {
+    "encoder__finetune__epochs": 3,
+    "encoder__finetune__learning_rate": 3e-3,
+    "train__epochs": 2,
+}
+
+
+def tune(config, workdir):
+    return finetune.tuned_encoder(config.encoder, load_splits(config.data), workdir)
+
+
+def test_tuning_brings_neighbours_in_a_segment_closer_and_parts_the_others(
+    tiny_config, tiny_encoder, tmp_path
+):
+    config = tiny_config(encoder__finetune__epochs=12, encoder__finetune__learning_rate=0.02)
+    documents = load_splits(config.data)["test"]
+    ends = boundaries(d.segments for d in documents)[:-1]
+
+    def cosines(folder):
+        vectors = SentenceEncoder(str(folder)).encode([s for d in documents for s in d.sentences])
+        return optax.cosine_similarity(vectors[1:], vectors[:-1])
+
+    before, after = cosines(tiny_encoder), cosines(tune(config, tmp_path))
+    assert after[~ends].mean() > before[~ends].mean() + 0.02
+    assert after[ends].mean() < before[ends].mean() - 0.1
+
+
+def test_runs_share_a_tuned_encoder_and_the_model_needs_nothing_else(
+    tiny_config, tiny_encoder, tmp_path, empty_cache, monkeypatch
+):
+    base = shutil.copytree(tiny_encoder, tmp_path / "base")
+    config = tiny_config(encoder__name=base, **TUNED)
+    tune(tiny_config("bilstm", seed=5, **TUNED), tmp_path / "first")
+    monkeypatch.delattr(finetune, "_tune")
+    train_and_evaluate(config, tmp_path / "run")
+    stored = (tmp_path / "run/predictions/test.jsonl").read_text().splitlines()
+
+    moved = (tmp_path / "run/model").rename(tmp_path / "moved")
+    for folder in (base, empty_cache, tmp_path / "run"):
+        shutil.rmtree(folder)
+    again = Model.load(moved).predict(load_splits(config.data)["test"])
+    assert [p.probabilities for p in again] == [
+        json.loads(line)["probabilities"] for line in stored
+    ]
+    (moved / "encoder/model.safetensors").write_bytes(
+        (tiny_encoder / "model.safetensors").read_bytes()
+    )
+    with pytest.raises(InputError, match="not those that the model was trained with"):
+        Model.load(moved)
+
+
+def test_interrupted_tuning_resumes_exactly(tiny_config, tmp_path, empty_cache, monkeypatch):
+    config = tiny_config(**TUNED)
+    whole = tune(config, tmp_path / "whole")
+    shutil.rmtree(empty_cache)
+    run_epoch, epochs = loop.Trainer.run_epoch, []
+
+    def interrupted(trainer, inputs, epoch):
+        epochs.append(epoch)
+        if epochs == [1, 2]:
+            raise KeyboardInterrupt
+        return run_epoch(trainer, inputs, epoch)
+
+    monkeypatch.setattr(loop.Trainer, "run_epoch", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        tune(config, tmp_path / "resumed")
+    resumed = tune(config, tmp_path / "resumed")
+    assert epochs == [1, 2, 2, 3]
+    assert (resumed / "model.safetensors").read_bytes() == (
+        whole / "model.safetensors"
+    ).read_bytes()
+
+    (resumed / "model.safetensors").write_bytes(b"junk")
+    with pytest.raises(InputError, match=f"damaged. Delete {resumed}"):
+        tune(config, tmp_path / "resumed")
+
+
+def test_accumulation_and_rematerialisation_leave_the_gradient_as_it_is(tiny_config):
+    def update(parts, remat, rate=1.0):
+        config = tiny_config(encoder__remat=remat, encoder__pooling="max")
+        method = CosineTuning({}, config.encoder.to_dict())
+        method.encoder.module = method.encoder.module.clone(dropout=0.0, attention_dropout=0.0)
+        inputs = method.prepare(load_splits(config.data)["train"])
+        (batch,) = method.batches(inputs, 600, np.random.default_rng(0))[1]
+        assert not batch["real"][-1].any()  # An empty tray must count for nothing.
+        params, optimizer = method.init(None), optax.sgd(1.0)
+        assert (
+            "remat" in str(jax.make_jaxpr(method.loss)(params, batch, jax.random.key(0)))
+        ) == remat
+        state = parallel.replicate(
+            {"params": method.init(None), "optimizer": optimizer.init(params), "step": np.int32(0)}
+        )
+        batches = [
+            {name: array[part::parts] for name, array in batch.items()} for part in range(parts)
+        ]
+        state, _ = parallel.train_step(method.loss, optimizer, 0)(state, batches, rate)
+        return np.concatenate(
+            [
+                np.ravel(x)
+                for x in jax.tree.leaves(jax.tree.map(np.subtract, params, state["params"]))
+            ]
+        )
+
+    plain = update(parts=1, remat=False)
+    assert 1e-2 < abs(plain).max() < 10
+    np.testing.assert_allclose(update(parts=2, remat=True, rate=0.5), plain / 2, atol=1e-6)
+
+
+def test_the_warm_up_rises_from_a_third_like_pytorchs_linear_lr(tiny_config, tiny_method):
+    config, method, steps = (
+        tiny_config(train__warmup_epochs=5, train__accumulate=2),
+        tiny_method("dot_bilstm"),
+        [],
+    )
+    trainer = loop.Trainer(method, config.train, 0)
+    trainer._step = lambda state, batches, rate: (
+        steps.append((rate, len(batches))) or (state, (1, 1))
+    )
+    inputs = method.prepare(load_splits(config.data)["train"])
+    for epoch in range(1, 8):
+        trainer.run_epoch(inputs, epoch)
+    assert sorted({rate for rate, _ in steps}) == pytest.approx(np.linspace(1 / 3, 1, 6))
+    assert steps[0][1] == 2
+
+
+def test_a_method_without_an_encoder_refuses_to_tune_one(tiny_config, tmp_path):
+    with pytest.raises(InputError, match="uses no encoder"):
+        train_and_evaluate(tiny_config("topictiling", **TUNED), tmp_path)
