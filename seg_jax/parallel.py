@@ -4,7 +4,8 @@ A batch is a tree of host arrays that share a leading axis of rows. Each device 
 of the rows. Rows of zeros make up the difference, so a row of zeros must count for nothing.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
+from operator import itemgetter
 from typing import Any
 
 import jax
@@ -26,15 +27,19 @@ def replicate(tree: Tree) -> Tree:
     return jax.device_put(tree, jax.sharding.NamedSharding(mesh, jax.sharding.PartitionSpec()))
 
 
-def _shard(batch: Tree) -> Tree:
-    devices = jax.local_device_count()
+def _split(batch: Tree, shares: int) -> Tree:
+    """Adds a leading axis of equal shares of the rows."""
 
     def split(rows: np.ndarray) -> np.ndarray:
-        if missing := -len(rows) % devices:
+        if missing := -len(rows) % shares:
             rows = np.concatenate([rows, np.zeros((missing, *rows.shape[1:]), rows.dtype)])
-        return rows.reshape(devices, -1, *rows.shape[1:])
+        return rows.reshape(shares, -1, *rows.shape[1:])
 
     return jax.tree.map(split, batch)
+
+
+def _shard(batch: Tree) -> Tree:
+    return _split(batch, jax.local_device_count())
 
 
 def one_behind(results: Iterable[Tree]) -> Iterator[Tree]:
@@ -65,13 +70,13 @@ def map_rows(
 
 
 def train_step(
-    loss: Loss, optimizer: optax.GradientTransformation, seed: int
-) -> Callable[[Tree, Sequence[Tree], float], tuple[Tree, tuple[Scalar, Scalar]]]:
-    """Builds `step(state, batches, rate) -> (state, (loss sum, count))`, which consumes its state.
+    loss: Loss, optimizer: optax.GradientTransformation, seed: int, accumulate: int = 1
+) -> Callable[[Tree, Tree, float], tuple[Tree, tuple[Scalar, Scalar]]]:
+    """Builds `step(state, batch, rate) -> (state, (loss sum, count))`, which consumes its state.
 
-    The state is a replicated dict of `params`, `optimizer` and `step`. The gradient is accumulated
-    over `batches`, and the update is multiplied by `rate`. `loss(params, batch, key)` gives a sum
-    and a count.
+    The state is a replicated dict of `params`, `optimizer` and `step`. The gradient is summed over
+    up to `accumulate` parts of the batch, and the update is multiplied by `rate`.
+    `loss(params, batch, key)` gives a sum and a count.
     """
 
     def add(state: Tree, batch: Tree, sums: Tree, part: Array) -> Tree:
@@ -97,10 +102,13 @@ def train_step(
         update, _AXIS, in_axes=(None, 0, None, None, None), out_axes=None, donate_argnums=0
     )
 
-    def step(state: Tree, batches: Sequence[Tree], rate: float) -> Tree:
-        sums, (*earlier, last) = None, map(_shard, batches)
-        for part, batch in enumerate(earlier):
-            sums = add_mapped(state, batch, sums, np.int32(part))
-        return update_mapped(state, last, sums, np.int32(len(earlier)), np.float32(rate))
+    def step(state: Tree, batch: Tree, rate: float) -> Tree:
+        # A part with fewer rows than there are devices would save no memory.
+        count = min(accumulate, -(-len(jax.tree.leaves(batch)[0]) // jax.local_device_count()))
+        parts, sums = _split(batch, count), None
+        *earlier, last = (_shard(jax.tree.map(itemgetter(n), parts)) for n in range(count))
+        for number, part in enumerate(earlier):
+            sums = add_mapped(state, part, sums, np.int32(number))
+        return update_mapped(state, last, sums, np.int32(count - 1), np.float32(rate))
 
     return step

@@ -10,7 +10,26 @@ import optax
 import seg_jax
 from seg_jax import parallel
 from seg_jax.data.splits import load_splits
+from seg_jax.methods.cosine import CosineTuning
 from seg_jax.methods.table import build_method
+
+
+def tuning_gradient(config, accumulate, rate=1.0):
+    """Of the cosine loss without dropout, on one batch that holds the whole training split."""
+    method = CosineTuning({}, config.encoder.to_dict())
+    method.encoder.module = method.encoder.module.clone(dropout=0.0, attention_dropout=0.0)
+    inputs = method.prepare(load_splits(config.data)["train"])
+    (batch,) = method.batches(inputs, 600, np.random.default_rng(0))[1]
+    assert not batch["real"][-1].any()  # An empty tray must count for nothing.
+    params, optimizer = method.init(None), optax.sgd(1.0)
+    traced = str(jax.make_jaxpr(method.loss)(params, batch, jax.random.key(0)))
+    assert ("remat" in traced) == config.encoder.remat
+    state = {"params": method.init(None), "optimizer": optimizer.init(params), "step": np.int32(0)}
+    step = parallel.train_step(method.loss, optimizer, 0, accumulate)
+    moved = jax.tree.map(
+        np.subtract, params, step(parallel.replicate(state), batch, rate)[0]["params"]
+    )
+    return np.concatenate([np.ravel(leaf) for leaf in jax.tree.leaves(moved)])
 
 
 def compute(overrides):
@@ -32,7 +51,7 @@ def compute(overrides):
     optimizer = optax.sgd(1.0)
     state = {"params": params, "optimizer": optimizer.init(params), "step": np.int32(0)}
     step = parallel.train_step(method.loss, optimizer, seed=0)
-    state, loss = step(parallel.replicate(jax.tree.map(np.array, state)), [batch], 1.0)
+    state, loss = step(parallel.replicate(jax.tree.map(np.array, state)), batch, 1.0)
     moved = jax.tree.map(lambda old, new: np.ravel(old - new), params, state["params"])
     return (
         method,
@@ -40,6 +59,7 @@ def compute(overrides):
         batch,
         {
             "devices": jax.local_device_count(),
+            "tuning_gradient": tuning_gradient(config, accumulate=2),
             "gradient": np.concatenate(jax.tree.leaves(moved)),
             "loss": np.array(loss),
             "vectors": method.encoder.encode([s for d in documents for s in d.sentences]),

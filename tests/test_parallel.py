@@ -19,7 +19,7 @@ def test_four_devices_with_uneven_shards_agree_with_one(tiny_overrides, tmp_path
 
     assert four["devices"] == 4
     assert four["loss"][1] == 19
-    for key in ("gradient", "loss", "vectors", "probabilities"):
+    for key in ("gradient", "tuning_gradient", "loss", "vectors", "probabilities"):
         np.testing.assert_allclose(four[key], one[key], rtol=1e-5, atol=1e-6, err_msg=key)
 
     plain = jax.jit(jax.grad(lambda *x: method.loss(*x, jax.random.key(0))[0] / 19))(params, batch)

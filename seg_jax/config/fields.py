@@ -81,12 +81,6 @@ def resolve(config: ConfigDict) -> ConfigDict:
             kind = type(valid[field]).__name__
             raise InputError(f"{field} is {value!r}, but must be of type {kind}.") from error
         check_number(field, value)
-    for name, stage in (("train", resolved.train), ("encoder.finetune", resolved.encoder.finetune)):
-        if stage.batch_size % stage.accumulate:
-            raise InputError(
-                f"{name}.accumulate is {stage.accumulate}, but must divide {name}.batch_size, "
-                f"which is {stage.batch_size}."
-            )
     check_choice("data.name", resolved.data.name, ("sample", *WIKISECTION_CORPORA))
 
     def absolute(path: str) -> str:

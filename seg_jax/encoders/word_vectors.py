@@ -56,7 +56,6 @@ def _parse_binary(data: bytes) -> tuple[list[str], list[np.ndarray]]:
         word = _BINARY_WORD.match(data, place)
         if not word or (place := word.end() + 4 * width) > len(data):
             raise InputError(f"it ends within word {number} of {int(header[1])}. Copy it again.")
-        # The original tool cuts long words in the middle of a character.
         words.append(word[1].decode(errors="replace"))
         vectors.append(np.frombuffer(data, "<f4", width, word.end()))
     return words, vectors
@@ -68,27 +67,31 @@ def _parse_text(text: str) -> tuple[list[str], list[np.ndarray]]:
     for number, line in enumerate(text.split("\n"), start=1):
         if not line.strip() or (not words and re.fullmatch(r"\s*\d+ +\d+\s*", line)):
             continue
-        word, *values = re.split(r"[ \t]+", line.strip(" \t"))
+        word, *values = re.split(r"[ \t]+", line.strip(" \t\r"))
         try:
             vectors.append(np.array(values, np.float32))
             if not 0 < len(values) == len(vectors[0]):
                 raise ValueError
         except ValueError as error:
             raise InputError(
-                f"line {number} is not a word and as many numbers as on every other line. Mend "
-                "it or, if the file is binary, end its name in .bin."
+                f"line {number} is not a word and as many numbers as on every other line. Save "
+                "it as UTF-8 or, if the file is binary, end its name in .bin."
             ) from error
         words.append(word)
     return words, vectors
 
 
 def from_word2vec(path: Path, max_words: int) -> WordVectors:
-    """Reads the binary format if the name ends in .bin, compression aside, and else text."""
+    """Reads the binary format if the name ends in .bin, compression aside, and else text.
+
+    Both are UTF-8, but the original tool cuts long words in the middle of a character.
+    """
     with located(path):
+        data = files.read_bytes(path)
         if ".bin" in map(str.lower, path.suffixes[-2:]):
-            words, vectors = _parse_binary(files.read_bytes(path))
+            words, vectors = _parse_binary(data)
         else:
-            words, vectors = _parse_text(files.read_text(path))
+            words, vectors = _parse_text(data.decode("utf-8-sig", errors="replace"))
         if not words or not np.isfinite(table := np.stack(vectors)).all():
             raise InputError("it has no vectors, or some are not finite. Name a word2vec file.")
     rows = {word: row for row, word in enumerate(words)}
@@ -102,4 +105,5 @@ def from_word2vec(path: Path, max_words: int) -> WordVectors:
             for s in sentences
         ]
 
+    del data, vectors  # Each is as large as the table.
     return _finish(table, split)

@@ -1,6 +1,7 @@
 """TopicTiling (Riedl and Biemann 2012): TextTiling over the LDA topics of the words."""
 
 import collections
+import logging
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
@@ -14,6 +15,8 @@ from seg_jax.errors import InputError
 from seg_jax.methods import tiling
 from seg_jax.methods.base import Method, Output
 from seg_jax.parallel import Tree
+
+logger = logging.getLogger(__name__)
 
 Sentences = list[list[int]]
 
@@ -69,6 +72,7 @@ class TopicTiling(Method[list[Sentences]]):
     def init(self, key: PRNGKeyArray) -> Tree:
         from sklearn.decomposition import LatentDirichletAllocation
 
+        logger.info("Fitting LDA to %d documents.", len(self._training))
         lda = LatentDirichletAllocation(
             self.model["topics"],
             doc_topic_prior=self._alpha,

@@ -5,7 +5,6 @@ checkpoint goes on exactly as it would have.
 """
 
 import contextlib
-import itertools
 import logging
 import math
 import time
@@ -45,7 +44,7 @@ class Trainer:
     def __init__(self, method: Method, train: ConfigDict, seed: int) -> None:
         self._method, self._train, self._seed = method, train, seed
         optimizer = optax.adam(train.learning_rate)
-        self._step = parallel.train_step(method.loss, optimizer, seed)
+        self._step = parallel.train_step(method.loss, optimizer, seed, train.accumulate)
         params = method.init(jax.random.key(seed))
         state = {
             "params": params,
@@ -57,17 +56,14 @@ class Trainer:
     def run_epoch(self, inputs: Any, epoch: int) -> float | None:
         """Trains on every batch once. Returns the mean loss, if there was any."""
         random = np.random.default_rng([self._seed, epoch])
-        parts, warmup = self._train.accumulate, self._train.warmup_epochs
-        count, batches = self._method.batches(inputs, self._train.batch_size // parts, random)
-        steps = iter(lambda: list(itertools.islice(batches, parts)), [])
+        steps, batches = self._method.batches(inputs, self._train.batch_size, random)
+        warmup = self._train.warmup_epochs
         # PyTorch's LinearLR: from a third of the learning rate up to all of it.
         rate = 1 / 3 + 2 / 3 * (epoch - 1) / warmup if epoch <= warmup else 1.0
 
         def losses() -> Iterator[Tree]:
-            for step in tqdm(
-                steps, f"Epoch {epoch}", math.ceil(count / parts), leave=False, disable=None
-            ):
-                self.state, loss = self._step(self.state, step, rate)
+            for batch in tqdm(batches, f"Epoch {epoch}", steps, leave=False, disable=None):
+                self.state, loss = self._step(self.state, batch, rate)
                 yield loss
 
         total = terms = 0.0

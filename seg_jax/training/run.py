@@ -19,7 +19,13 @@ from seg_jax.metrics.predictions import write_predictions
 from seg_jax.metrics.scores import score, score_no_boundaries
 from seg_jax.metrics.windows import Windows
 from seg_jax.training import finetune, loop, results
-from seg_jax.training.workdir import check_config, claim, encoder_revision, mark_finished
+from seg_jax.training.workdir import (
+    check_config,
+    claim,
+    encoder_revision,
+    mark_finished,
+    pin_tuned_encoder,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -66,6 +72,7 @@ def _train_and_score(
     if tuned:
         folder = finetune.tuned_encoder(config.encoder, splits, workdir)
         method = _method_for(splits, {**config, "encoder": {**config.encoder, "name": str(folder)}})
+        pin_tuned_encoder(workdir, method.encoder.identity["sha256"])
 
     inputs = {}
     for split, documents in splits.items():

@@ -31,6 +31,7 @@ def _read_record(workdir: Path) -> dict[str, Any] | None:
 def _differences(record: Mapping[str, Any], config: ConfigDict) -> list[str]:
     # A field that did not exist when the run began had, in effect, its default.
     old, new = flatten(default_config("")) | flatten(record["config"]), flatten(config)
+    del old["encoder.remat"], new["encoder.remat"]  # It changes memory, and no result.
     # Raising the epochs can be taken back, until it has given new results.
     if new["train.epochs"] >= (record["finished_at"] or old["train.epochs"]):
         del old["train.epochs"], new["train.epochs"]
@@ -82,9 +83,24 @@ def encoder_revision(workdir: Path, config: ConfigDict) -> str:
     return (_read_record(workdir) or {}).get("encoder_revision") or config.encoder.revision
 
 
+def _note(workdir: Path, **facts: Any) -> None:
+    storage.write_json(
+        workdir / _RECORD, {**(_read_record(workdir) or {}), **facts}, FORMAT_VERSION
+    )
+
+
 def mark_finished(workdir: Path, epochs: int) -> None:
-    record = {**(_read_record(workdir) or {}), "finished_at": epochs}
-    storage.write_json(workdir / _RECORD, record, FORMAT_VERSION)
+    _note(workdir, finished_at=epochs)
+
+
+def pin_tuned_encoder(workdir: Path, sha256: str) -> None:
+    """Tuning again need not give the same weights, and a head fits only those that it began on."""
+    if (_read_record(workdir) or {}).get("tuned_sha256", sha256) != sha256:
+        raise InputError(
+            f"The fine-tuned encoder is not the one that the run in {workdir} began with. Restore "
+            f"{workdir / 'encoder'}, delete the whole folder, or choose another --workdir."
+        )
+    _note(workdir, tuned_sha256=sha256)
 
 
 @contextlib.contextmanager

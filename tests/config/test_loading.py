@@ -56,7 +56,7 @@ def test_an_override_takes_the_type_of_its_field(field, text, value):
         ({"train.epochs": "0"}, "must be more than 0"),
         ({"train.learning_rate": "nan"}, "must be more than 0"),
         ({"model.dropout": "1"}, "less than 1"),
-        ({"train.accumulate": "3"}, "must divide train.batch_size"),
+        ({"train.accumulate": "0"}, "must be more than 0"),
         ({"seed": "-1"}, "seed is -1"),
         ({"data.name": "en_town"}, "sample, en_city"),
     ],

@@ -68,13 +68,28 @@ def test_an_unknown_preset_lists_the_valid_ones(preset, message):
         load_config(f"configs/bilstm.py:{preset}")
 
 
-def test_every_figure_in_a_config_is_one_of_the_papers(real_data):
+@pytest.mark.parametrize(
+    ("name", "system"),
+    {
+        "bilstm": "BiLSTM_(RoB|DeBERT)",
+        "dot_bilstm": "Dot-BiLSTM_(RoB|DeBERT)",
+        "transformer": "Transformer_(RoB|DeBERT)",
+        "transformer2": "Transformer2_.*",
+        "pairseg": "PairSeg_MTL",
+        "bilstm_bert": "Bi-LSTM.BERT",
+        "textseg": "TextSeg",
+        "sector": "SECTOR",
+        "topictiling": "TopicTiling",
+        "no_boundaries": "NoPred",
+    }.items(),
+)
+def test_a_config_quotes_its_own_figures_from_the_paper(real_data, name, system):
     with (real_data.parent / "papers/results.csv").open() as file:
-        figures = {row["value"] for row in csv.DictReader(file)}
-    text = "".join(
-        path.read_text("utf-8").partition("P_k in")[2].split('"""')[0]
-        for path in SHIPPED.glob("*.py")
-    )
-    quoted = set(re.findall(r"\d+\.\d+", text)) - {"0.2", "0.5"}
-    assert len(quoted) > 50
-    assert quoted <= figures
+        rows = [
+            r
+            for r in csv.DictReader(file)
+            if re.fullmatch(system, r["system"]) and r["metric"] == "pk_standard"
+        ]
+    text = " ".join((SHIPPED / f"{name}.py").read_text("utf-8").split())
+    assert len(rows) >= 2
+    assert [row for row in rows if f"{row['corpus']} {row['value']}" not in text] == []

@@ -209,6 +209,11 @@ def test_utf8_is_never_taken_for_anything_else(tmp_path_factory, odd):
         ("Hull is a port.[1]\n## B\nTwo.", ["Hull is a port.", "[1]", "Two."], (2, 1)),
         ("St. Ives\n## A\nOne.\n\n![map](m.png)\n\n## B\nTwo.", ["One.", "Two."], (1, 1)),
         ("## A\nOne\n\n<br>\n## B\nTwo.", ["One", "<br>", "Two."], (2, 1)),
+        (
+            "Node.js guide\n[![CI](a.svg)](x)\n## A\n`<!--`\n\nD.C.\n---\n`-->`",
+            ["`<!--`", "`-->`"],
+            (1, 1),
+        ),
         ("## A\nOne.\n---\n\n## B\nTwo.", ["One.", "Two."], (1, 1)),
         ("+++\ntitle = 'T'\n+++\n## A\n<!-- a -->One.<!-- b -->", ["One."], (1,)),
     ],

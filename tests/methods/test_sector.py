@@ -58,10 +58,9 @@ def test_peaks_are_strict_inner_maxima():
     assert np.flatnonzero(deviation.peaks(np.array([5.0, 1, 3, 2, 2, 2, 4]))).tolist() == [2]
 
 
-@pytest.mark.parametrize("find", deviation.DEVIATIONS.values())
-@pytest.mark.parametrize("n", [1, 2, 3])
-def test_a_document_too_short_for_pca_has_no_boundary(find, n):
-    assert deviation.peaks(find(np.eye(n, 5), np.eye(n, 5), 2)).tolist() == [False] * (n - 1)
+@pytest.mark.parametrize(("n", "expected"), [(1, []), (2, [0]), (3, [0, 0])])
+def test_a_document_too_short_for_the_shifts_has_no_deviation(n, expected):
+    assert deviation.bidirectional(np.eye(n, 5), np.eye(n, 5), 2).tolist() == expected
 
 
 def test_a_bloom_filter_is_the_union_of_five_bits_a_word():

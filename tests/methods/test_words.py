@@ -52,7 +52,11 @@ BINARY = b"2 2\n" + b"".join(
 
 @pytest.mark.parametrize(
     ("name", "content"),
-    [("v.txt", f"2 2\n{TEXT}".encode()), ("v.vec", TEXT.encode("utf-16")), ("v.bin", BINARY)],
+    [
+        ("v.txt", f"2 2\n{TEXT}".encode()),
+        ("v.vec", TEXT.encode("utf-8-sig") + b"lang\xc3 1 1"),
+        ("v.bin", BINARY),
+    ],
 )
 def test_word2vec_files_are_read_in_either_format(tmp_path, name, content):
     (tmp_path / name).write_bytes(content)

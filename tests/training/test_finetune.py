@@ -1,18 +1,17 @@
 import json
 import shutil
 
-import jax
 import numpy as np
 import optax
 import pytest
 
-from seg_jax import InputError, parallel, train_and_evaluate
+from seg_jax import InputError, train_and_evaluate
 from seg_jax.data.splits import load_splits
 from seg_jax.encoders import SentenceEncoder
 from seg_jax.inference.saved_model import Model
-from seg_jax.methods.cosine import CosineTuning
 from seg_jax.metrics.segmentations import boundaries
 from seg_jax.training import finetune, loop
+from tests import on_devices
 
 TUNED = {
     "encoder__finetune__epochs": 3,
@@ -92,51 +91,34 @@ def test_interrupted_tuning_resumes_exactly(tiny_config, tmp_path, empty_cache, 
 
 
 def test_accumulation_and_rematerialisation_leave_the_gradient_as_it_is(tiny_config):
-    def update(parts, remat, rate=1.0):
-        config = tiny_config(encoder__remat=remat, encoder__pooling="max")
-        method = CosineTuning({}, config.encoder.to_dict())
-        method.encoder.module = method.encoder.module.clone(dropout=0.0, attention_dropout=0.0)
-        inputs = method.prepare(load_splits(config.data)["train"])
-        (batch,) = method.batches(inputs, 600, np.random.default_rng(0))[1]
-        assert not batch["real"][-1].any()  # An empty tray must count for nothing.
-        params, optimizer = method.init(None), optax.sgd(1.0)
-        assert (
-            "remat" in str(jax.make_jaxpr(method.loss)(params, batch, jax.random.key(0)))
-        ) == remat
-        state = parallel.replicate(
-            {"params": method.init(None), "optimizer": optimizer.init(params), "step": np.int32(0)}
-        )
-        batches = [
-            {name: array[part::parts] for name, array in batch.items()} for part in range(parts)
-        ]
-        state, _ = parallel.train_step(method.loss, optimizer, 0)(state, batches, rate)
-        return np.concatenate(
-            [
-                np.ravel(x)
-                for x in jax.tree.leaves(jax.tree.map(np.subtract, params, state["params"]))
-            ]
-        )
-
-    plain = update(parts=1, remat=False)
+    plain = on_devices.tuning_gradient(tiny_config(encoder__pooling="max"), accumulate=1)
     assert 1e-2 < abs(plain).max() < 10
-    np.testing.assert_allclose(update(parts=2, remat=True, rate=0.5), plain / 2, atol=1e-6)
+    thrifty = tiny_config(encoder__pooling="max", encoder__remat=True)
+    np.testing.assert_allclose(
+        on_devices.tuning_gradient(thrifty, 99, rate=0.5), plain / 2, atol=1e-6
+    )
+
+
+def test_a_head_is_not_resumed_on_another_tuned_encoder(tiny_config, tmp_path):
+    train_and_evaluate(tiny_config(**TUNED), tmp_path / "run")
+    shutil.rmtree(tmp_path / "run/encoder")
+    tune(tiny_config(**TUNED, encoder__finetune__seed=1), tmp_path / "run")
+    with pytest.raises(InputError, match="not the one that the run"):
+        train_and_evaluate(tiny_config(**{**TUNED, "train__epochs": 3}), tmp_path / "run")
 
 
 def test_the_warm_up_rises_from_a_third_like_pytorchs_linear_lr(tiny_config, tiny_method):
     config, method, steps = (
-        tiny_config(train__warmup_epochs=5, train__accumulate=2),
+        tiny_config(train__warmup_epochs=5),
         tiny_method("dot_bilstm"),
         [],
     )
     trainer = loop.Trainer(method, config.train, 0)
-    trainer._step = lambda state, batches, rate: (
-        steps.append((rate, len(batches))) or (state, (1, 1))
-    )
+    trainer._step = lambda state, batch, rate: steps.append(rate) or (state, (1, 1))
     inputs = method.prepare(load_splits(config.data)["train"])
     for epoch in range(1, 8):
         trainer.run_epoch(inputs, epoch)
-    assert sorted({rate for rate, _ in steps}) == pytest.approx(np.linspace(1 / 3, 1, 6))
-    assert steps[0][1] == 2
+    assert sorted(set(steps)) == pytest.approx(np.linspace(1 / 3, 1, 6))
 
 
 def test_a_method_without_an_encoder_refuses_to_tune_one(tiny_config, tmp_path):

@@ -12,10 +12,10 @@ logger = logging.getLogger(__name__)
 # An HTML block would swallow a heading on the line below it.
 _PARSER = MarkdownIt("commonmark").enable("table").disable("html_block")
 _FRONT_MATTER = r"\A\s*(?:---|\+\+\+)[ \t]*\n[\w-]+ ?[:=].*?\n(?:---|\+\+\+|\.\.\.)[ \t]*$"
-_HIDDEN = re.compile(
-    rf"{_FRONT_MATTER}|<!--(?:(?!<!--).)*?-->|!\[[^][\n]*\]\([^()\n]*\)", re.S | re.M
-)
-_BARE_TITLE = re.compile(r"(?:\b[A-Z][a-z]?\. |[^\n.!?。]){0,100}")
+_COMMENT = r"(?<!`)<!--(?:(?!<!--).)*?-->"
+_IMAGE = r"!\[[^][\n]*\]\([^()\n]*\)"
+_HIDDEN = re.compile(rf"{_FRONT_MATTER}|{_COMMENT}|\[{_IMAGE}\]\([^()\n]*\)|{_IMAGE}", re.S | re.M)
+_BARE_TITLE = re.compile(r"(?:\b[A-Z][a-z]?\. |\.\w|[^\n.!?。]){0,100}")
 _LIKE_A_HEADING = re.compile(r"^#{2,6}[^#\n].*", re.M)
 
 
@@ -39,7 +39,7 @@ def read_markdown(text: str, name: str) -> Article:
                     "code fence above it closed.",
                     *(name, missed[0]),
                 )
-        elif token.markup == "-" and re.search(r"\n|\.$", tokens[index + 1].content):
+        elif token.markup == "-" and re.search(r"\n|\w\w\.$", tokens[index + 1].content):
             # Prose with a rule directly below it, which CommonMark takes for a heading.
             bodies[-1].append(tokens[index + 1].content)
         else:
