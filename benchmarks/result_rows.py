@@ -55,9 +55,13 @@ ROWS = [
             f"cross_segment_{n}",
             f"Cross-segment BERT, {n} sentences",
             "cross_segment",
-            {**ONE_EPOCH, "model.context": n},
+            {**ONE_EPOCH, "model.context": n, **cap},
         )
-        for n in (2, 4, 6)
+        for n, cap in (
+            (2, {}),
+            (4, {"data.max_train_documents": 100}),
+            (6, {"data.max_train_documents": 60}),
+        )
     ),
     *(
         Row(
