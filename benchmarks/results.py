@@ -82,7 +82,8 @@ def table_line(row: Row, figures: dict[str, Any]) -> str:
         return float(np.mean([seed[key] for seed in figures["by_seed"]]))
 
     low, high = figures["pk_interval"]
-    budget = f"{mean('epochs'):.0f} epoch(s), {mean('minutes'):.1f} min"
+    epochs = round(mean("epochs"))
+    budget = f"{epochs} epoch{'s' * (epochs > 1)}, {mean('minutes'):.1f} min"
     if row.config in ("no_boundaries", "texttiling", "topictiling"):
         budget = "unsupervised"
     for field, value in row.overrides.items():
