@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 import re
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -36,8 +37,12 @@ class Document:
 
     @property
     def sentences(self) -> list[str]:
-        """What a model may see. Line breaks would give boundaries away, so they become spaces."""
-        return [" ".join(self.text[start:end].split()) for start, end in self.spans.tolist()]
+        """What a model may see. Line breaks would give boundaries away, so they become spaces.
+
+        Accents are composed, since some tokenizers read a separate accent as another word.
+        """
+        pieces = (self.text[start:end] for start, end in self.spans.tolist())
+        return [unicodedata.normalize("NFC", " ".join(piece.split())) for piece in pieces]
 
 
 @dataclasses.dataclass(frozen=True)

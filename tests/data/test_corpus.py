@@ -38,6 +38,9 @@ FILES = {
 SAVED = {
     "plain": str.encode,
     "byte-order mark": lambda text: text.encode("utf-8-sig"),
+    "separate accents": lambda text: (
+        text.replace("é is", "e\u0301 is").replace(": 31", ": 32").encode()
+    ),
     "UTF-16": lambda text: text.encode("utf-16"),
     "Windows": lambda text: text.replace("\n", "\r\n").encode("cp1252"),
     "carriage returns": lambda text: text.replace("\n", "\r").encode(),
