@@ -45,13 +45,14 @@ class Layout:
 
 
 def pack(
-    lengths: Sequence[int], order: Iterable[int], *, row_length: int, places: int
+    lengths: Sequence[int], order: Iterable[int] | None = None, *, row_length: int, places: int
 ) -> list[Layout]:
     """Puts each sequence, whole, in the fullest row that still has room for it.
 
     Args:
         lengths: The length of each sequence.
-        order: The indices of the sequences, in the order in which to place them.
+        order: The indices of the sequences, in the order in which to place them. By default the
+            longest come first, which packs tightest.
         row_length: The usual length of a row. It doubles until a longer sequence fits.
         places: About how many places a batch has. Longer rows mean fewer of them, down to one.
     """
@@ -59,6 +60,8 @@ def pack(
     def needed(index: int) -> int:
         return row_length << ((lengths[index] - 1) // row_length).bit_length()
 
+    if order is None:
+        order = np.argsort(lengths)[::-1].tolist()
     layouts: list[Layout] = []
     room: list[tuple[int, int, int]] = []  # Free places, layout and row, in ascending order.
     # Long rows open first, so that short sequences can fill what they leave.

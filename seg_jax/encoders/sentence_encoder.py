@@ -119,7 +119,6 @@ class SentenceEncoder:
         places = 1024 if jax.default_backend() == "cpu" else 16384
         layouts = packing.pack(
             lengths,
-            np.argsort(lengths)[::-1].tolist(),
             row_length=_ROW_LENGTH,
             places=places * jax.local_device_count(),
         )

@@ -149,7 +149,6 @@ class DocumentMethod(Method[Prepared]):
     def predict(self, params: Tree, inputs: Prepared) -> list[Output]:
         layouts = packing.pack(
             inputs.sizes,
-            np.argsort(inputs.sizes)[::-1].tolist(),
             row_length=128 if self.per_place == 1 else 64,
             places=1024 // self.per_place * jax.local_device_count(),
         )

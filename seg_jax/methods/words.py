@@ -62,9 +62,7 @@ class HierarchicalMethod(WordVectorMethod):
         """Each word, and its sentence's number counted from 1."""
         lengths = [len(words) for words in sentences]
         numbered = [np.stack([w, np.full_like(w, n)], -1) for n, w in enumerate(sentences, start=1)]
-        layouts = packing.pack(
-            lengths, np.argsort(lengths)[::-1].tolist(), row_length=width, places=width
-        )
+        layouts = packing.pack(lengths, row_length=width, places=width)
         lines = np.concatenate([layout.gather(numbered) for layout in layouts]).astype(np.int32)
         missing = max(0, -(-len(sentences) // self.per_place) - len(lines))
         return np.pad(lines, ((0, missing), (0, 0), (0, 0)))
