@@ -4,8 +4,10 @@ import argparse
 import importlib
 import logging
 import os
+import re
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import NoReturn
 
 from absl import app
@@ -13,7 +15,7 @@ from absl.flags import argparse_flags
 
 from seg_jax.errors import InputError
 
-_COMMANDS = {"train": "seg_jax.main", "evaluate": "seg_jax.evaluate"}
+_COMMANDS = {"train": "seg_jax.main", "evaluate": "seg_jax.evaluate", "sweep": "seg_jax.sweep", "report": "seg_jax.report"}
 
 
 class Parser(argparse_flags.ArgumentParser):
@@ -28,6 +30,34 @@ class Parser(argparse_flags.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"Error: {message}. See --help.\n")
+
+    def add_family(self, family: str, argv: list[str]) -> None:
+        """Accepts each --FAMILY.NAME=VALUE in `argv`, since the valid names are not known yet."""
+        pattern = re.compile(rf"--({family}\.[^=]+)")
+        for flag in {match[1] for word in argv if (match := pattern.match(word))}:
+            self.add_argument(f"--{flag}", dest=flag, action="append", help=argparse.SUPPRESS)
+
+    def overrides(self, arguments: argparse.Namespace) -> dict[str, str]:
+        """The --config.FIELD flags. The last of a field holds, but extra corpora add up."""
+        found = {}
+        for field, values in family("config", arguments).items():
+            if field == "data.path" and not values[-1]:
+                self.error("--config.data.path is empty: name a folder, or leave the flag out")
+            found[field] = ",".join(values) if field == "data.extra_train" else values[-1]
+        return found
+
+
+def family(name: str, arguments: argparse.Namespace) -> dict[str, list[str]]:
+    """The values of the flags that `Parser.add_family` added."""
+    flags = (flag for flag in sorted(vars(arguments)) if flag.startswith(f"{name}."))
+    return {flag.removeprefix(f"{name}."): getattr(arguments, flag) for flag in flags}
+
+
+def path(text: str) -> Path:
+    """The type of a flag that names a file or a folder."""
+    if not text:
+        raise argparse.ArgumentTypeError("the path is empty")
+    return Path(text).expanduser()
 
 
 def _set_up_logging() -> None:

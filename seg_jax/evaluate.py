@@ -6,24 +6,17 @@ python -m seg_jax.evaluate --predictions=FILE [--protocol=NAME] [--json]
 
 import argparse
 import json
-from pathlib import Path
 
 from seg_jax import cli
 from seg_jax.errors import located
 
 
-def _path(text: str) -> Path:
-    if not text:
-        raise argparse.ArgumentTypeError("the path is empty")
-    return Path(text).expanduser()
-
-
 def parse(argv: list[str]) -> argparse.Namespace:
     parser = cli.Parser(__doc__)
     source = parser.add_mutually_exclusive_group(required=True)
-    source.add_argument("--model", type=_path, help="a run's model folder")
-    source.add_argument("--predictions", type=_path, help="JSON Lines with reference and predicted")
-    parser.add_argument("--data", type=_path, help="a corpus file, or a folder to score whole")
+    source.add_argument("--model", type=cli.path, help="a run's model folder")
+    source.add_argument("--predictions", type=cli.path, help="JSON Lines with reference and predicted")
+    parser.add_argument("--data", type=cli.path, help="a corpus file, or a folder to score whole")
     parser.add_argument(
         "--protocol",
         default="standard",

@@ -9,6 +9,7 @@ The same command again resumes the run, or reports it if it has finished.
 import argparse
 import logging
 import re
+import socket
 
 from seg_jax import cli
 
@@ -19,19 +20,25 @@ def parse(argv: list[str]) -> argparse.Namespace:
     parser = cli.Parser(__doc__)
     parser.add_argument("--config", required=True, help="a config file, such as configs/bilstm.py")
     parser.add_argument("--workdir", help="the run's folder (default: one under runs/)")
-    # Which fields exist is known only once the config has been loaded.
-    fields = {match[1] for word in argv if (match := re.match(r"--config\.([^=]+)", word))}
-    for field in fields:
-        parser.add_argument(
-            f"--config.{field}", dest=f"config.{field}", action="append", help=argparse.SUPPRESS
-        )
+    several = parser.add_argument_group("one run on several hosts")
+    several.add_argument(
+        "--distributed", action="store_true", help="find the others on Cloud TPU, Slurm or Open MPI"
+    )
+    several.add_argument("--coordinator", metavar="HOST:PORT", help="elsewhere: that of process 0")
+    several.add_argument("--processes", type=int, help="how many there are")
+    several.add_argument("--process", type=int, help="the number of this one, from 0")
+    parser.add_family("config", argv)
     arguments = parser.parse_args(argv)
-    arguments.overrides = {}
-    for field in sorted(fields):
-        values = getattr(arguments, f"config.{field}")
-        if field == "data.path" and not values[-1]:
-            parser.error("--config.data.path is empty: name a folder, or leave the flag out")
-        arguments.overrides[field] = ",".join(values) if field == "data.extra_train" else values[-1]
+    arguments.overrides = parser.overrides(arguments)
+    cluster = (arguments.coordinator, arguments.processes, arguments.process)
+    if cluster != (None, None, None):
+        if None in cluster:
+            parser.error("--coordinator, --processes and --process go together")
+        if not re.fullmatch(r".+:\d{1,5}", arguments.coordinator):
+            parser.error("--coordinator needs a host and a port, such as node1:7777")
+        if not 0 <= arguments.process < arguments.processes:
+            parser.error("--process must be at least 0 and less than --processes")
+        arguments.distributed = True
     return arguments
 
 
@@ -43,11 +50,22 @@ def train(arguments: argparse.Namespace) -> None:
     config = resolve(load_config(arguments.config, arguments.overrides))
     workdir = arguments.workdir or default_workdir(arguments.config, config, arguments.overrides)
 
+    from seg_jax import hosts
+
+    host = ""
+    if arguments.distributed:
+        hosts.join(arguments.coordinator, arguments.processes, arguments.process)
+        host = f" on {socket.gethostname()}"
+        if not hosts.is_first():
+            logging.getLogger("seg_jax").setLevel(logging.ERROR)
+
     from seg_jax.training.results import summarise
     from seg_jax.training.run import train_and_evaluate
 
-    print(summarise(train_and_evaluate(config, workdir)))
-    logger.info("The model, the predictions and results.json are in %s.", workdir)
+    results = train_and_evaluate(config, workdir)
+    if hosts.is_first():
+        print(summarise(results))
+        logger.info("The model, the predictions and results.json are in %s%s.", workdir, host)
 
 
 def main() -> None:

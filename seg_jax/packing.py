@@ -23,6 +23,10 @@ class Layout:
     slots: list[tuple[int, int, slice]] = dataclasses.field(default_factory=list)
     """For each sequence: its index, its row, and its places in that row."""
 
+    def within(self, rows: range) -> "Layout":
+        """The same batch with nothing in its other rows."""
+        return Layout(self.rows, self.length, [slot for slot in self.slots if slot[1] in rows])
+
     def ids(self) -> Int[np.ndarray, "rows length"]:
         """A different positive number for each sequence, and 0 for padding."""
         ids = np.zeros((self.rows, self.length), np.int32)
@@ -32,7 +36,7 @@ class Layout:
 
     def gather(self, sequences: Sequence[np.ndarray]) -> np.ndarray:
         """The batch itself, with zeros for padding."""
-        first = sequences[self.slots[0][0]]
+        first = sequences[self.slots[0][0] if self.slots else 0]
         batch = np.zeros((self.rows, self.length, *first.shape[1:]), first.dtype)
         for index, row, places in self.slots:
             batch[row, places] = sequences[index]

@@ -1,7 +1,9 @@
-"""Data parallelism over the local devices, for encoding, training and prediction alike.
+"""Data parallelism over devices, for encoding, training and prediction alike.
 
 A batch is a tree of host arrays that share a leading axis of rows. Each device gets an equal share
 of the rows. Rows of zeros make up the difference, so a row of zeros must count for nothing.
+
+A training step spans the devices of every process. A map over rows stays within its own process.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -27,19 +29,22 @@ def replicate(tree: Tree) -> Tree:
     return jax.device_put(tree, jax.sharding.NamedSharding(mesh, jax.sharding.PartitionSpec()))
 
 
-def _split(batch: Tree, shares: int) -> Tree:
-    """Adds a leading axis of equal shares of the rows."""
+def _split(batch: Tree, shares: int, axis: int = 0) -> Tree:
+    """Cuts an axis in two: equal shares, and the rows of each."""
 
     def split(rows: np.ndarray) -> np.ndarray:
-        if missing := -len(rows) % shares:
-            rows = np.concatenate([rows, np.zeros((missing, *rows.shape[1:]), rows.dtype)])
-        return rows.reshape(shares, -1, *rows.shape[1:])
+        before, after = rows.shape[:axis], rows.shape[axis + 1 :]
+        if missing := -rows.shape[axis] % shares:
+            rows = np.concatenate([rows, np.zeros((*before, missing, *after), rows.dtype)], axis)
+        return rows.reshape(*before, shares, -1, *after)
 
     return jax.tree.map(split, batch)
 
 
-def _shard(batch: Tree) -> Tree:
-    return _split(batch, jax.local_device_count())
+def own_rows(rows: int) -> range:
+    """Those of a training batch that this process's devices get. It need not fill the others."""
+    size = -(-rows // jax.device_count()) * jax.local_device_count()
+    return range(size * jax.process_index(), size * (jax.process_index() + 1))
 
 
 def one_behind(results: Iterable[Tree]) -> Iterator[Tree]:
@@ -59,11 +64,12 @@ def map_rows(
 
     An output may have more rows than its batch: the extra ones come last.
     """
-    mapped = jax.pmap(function, _AXIS, in_axes=(None, 0))
+    devices = jax.local_devices()
+    mapped = jax.pmap(function, _AXIS, in_axes=(None, 0), devices=devices)
 
     def run(params: Tree, batches: Iterable[Tree]) -> Iterator[Tree]:
         params = replicate(params)
-        for output in one_behind(mapped(params, _shard(batch)) for batch in batches):
+        for output in one_behind(mapped(params, _split(batch, len(devices))) for batch in batches):
             yield jax.tree.map(lambda shards: shards.reshape(-1, *shards.shape[2:]), output)
 
     return run
@@ -103,10 +109,13 @@ def train_step(
     )
 
     def step(state: Tree, batch: Tree, rate: float) -> Tree:
+        local = jax.local_device_count()
+        own = slice(local * jax.process_index(), local * (jax.process_index() + 1))
+        shards = jax.tree.map(itemgetter(own), _split(batch, jax.device_count()))
         # A part with fewer rows than there are devices would save no memory.
-        count = min(accumulate, -(-len(jax.tree.leaves(batch)[0]) // jax.local_device_count()))
-        parts, sums = _split(batch, count), None
-        *earlier, last = (_shard(jax.tree.map(itemgetter(n), parts)) for n in range(count))
+        count = min(accumulate, jax.tree.leaves(shards)[0].shape[1])
+        parts, sums = _split(shards, count, axis=1), None
+        *earlier, last = (jax.tree.map(itemgetter(np.s_[:, n]), parts) for n in range(count))
         for number, part in enumerate(earlier):
             sums = add_mapped(state, part, sums, np.int32(number))
         return update_mapped(state, last, sums, np.int32(count - 1), np.float32(rate))

@@ -19,10 +19,21 @@ def start(*arguments, cwd=ROOT, **variables):
     )
 
 
+def finish(*processes):
+    """Waits for processes, and ends them all if one hangs."""
+    try:
+        outputs = [process.communicate(timeout=900) for process in processes]
+    finally:
+        for process in processes:
+            process.kill()
+    return [
+        subprocess.CompletedProcess(process.args, process.returncode, *output)
+        for process, output in zip(processes, outputs, strict=True)
+    ]
+
+
 def run(*arguments, **options):
-    process = start(*arguments, **options)
-    stdout, stderr = process.communicate()
-    return subprocess.CompletedProcess(arguments, process.returncode, stdout, stderr)
+    return finish(start(*arguments, **options))[0]
 
 
 def flags(overrides):

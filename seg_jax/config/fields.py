@@ -11,6 +11,9 @@ from ml_collections import ConfigDict
 from seg_jax.config.defaults import WIKISECTION_CORPORA, default_config
 from seg_jax.errors import InputError, check_choice
 
+PATH_FIELDS = ("data.path", "data.extra_train", "encoder.name", "model.word_vectors")
+"""Those that may name files, and so differ between hosts."""
+
 # A number whose field is not listed here must be more than 0.
 _Rule = tuple[Callable[[Any], bool], str]
 _POSITIVE: _Rule = (lambda value: 0 < value < math.inf, "more than 0")

@@ -4,16 +4,18 @@ A shard holds the vectors of consecutive documents. It is a .npy file followed b
 named by a digest of the encoder's weights, its settings and the sentences.
 """
 
+import contextlib
 import itertools
 import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+import filelock
 import numpy as np
 from jaxtyping import Float
 from tqdm.auto import tqdm
 
-from seg_jax import storage
+from seg_jax import hosts, storage
 from seg_jax.data.document import Document
 from seg_jax.encoders.sentence_encoder import SentenceEncoder
 from seg_jax.encoders.tokenization import Tokens
@@ -41,9 +43,18 @@ def _checksum(vectors: Vectors) -> bytes:
 
 
 def _write(path: Path, vectors: Vectors) -> None:
-    with storage.atomic_writer(path) as file:
-        np.save(file, vectors)
-        file.write(_checksum(vectors))
+    with hosts.together():
+        if not path.exists():
+            with storage.atomic_writer(path) as file:
+                np.save(file, vectors)
+                file.write(_checksum(vectors))
+
+
+def _turn_to_write(path: Path) -> contextlib.AbstractContextManager[None]:
+    """A run that comes second waits for the one that is encoding, and then finds the work done."""
+    if all(hosts.gather(path.exists())):
+        return contextlib.nullcontext()
+    return hosts.held(filelock.FileLock(storage.cache_folder() / "locks" / f"{path.stem}.lock"))
 
 
 def _read(path: Path, shape: tuple[int, int]) -> Vectors:
@@ -87,12 +98,14 @@ def document_vectors(
             text = [document.sentences for document in shard] if pairs else sentences
             key = storage.digest([_FORMAT_VERSION, encoder.identity, text])
             path = storage.cache_folder() / "vectors" / f"{key}.npy"
-            if path.exists():
-                bar.update(len(sentences))
-            else:
-                tokens = encoder.tokenize(sentences)
-                tokens = _with_previous(encoder, shard, tokens) if pairs else tokens
-                _write(path, encoder.encode_tokens(encoder.params, tokens, bar.update))
-            vectors = _read(path, (len(sentences), encoder.module.hidden))
+            with _turn_to_write(path):
+                if all(hosts.gather(path.exists())):
+                    bar.update(len(sentences))
+                else:
+                    tokens = encoder.tokenize(sentences)
+                    tokens = _with_previous(encoder, shard, tokens) if pairs else tokens
+                    _write(path, encoder.encode_tokens(encoder.params, tokens, bar.update))
+            with hosts.together():
+                vectors = _read(path, (len(sentences), encoder.module.hidden))
             found += np.split(vectors, np.cumsum([len(document) for document in shard])[:-1])
     return found

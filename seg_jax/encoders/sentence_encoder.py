@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
-from seg_jax import packing, parallel
+from seg_jax import hosts, packing, parallel
 from seg_jax.encoders import pretrained, tokenization
 from seg_jax.encoders.pooling import POOLINGS, pool
 from seg_jax.encoders.tokenization import Tokens
@@ -112,7 +112,19 @@ class SentenceEncoder:
     def encode_tokens(
         self, params: Any, tokens: Sequence[Tokens], progress: Callable[[int], object]
     ) -> Float[np.ndarray, "sentences d"]:
-        """`progress` is told how many inputs each batch has finished."""
+        """Each process encodes its share, and gets all the vectors.
+
+        `progress` is told how many inputs each batch has finished.
+        """
+        shares = hosts.gather(self._encode_here(params, hosts.share(tokens), progress))
+        vectors = np.empty((len(tokens), self.module.hidden), np.float32)
+        for process, share in enumerate(shares):
+            vectors[process :: len(shares)] = share
+        return vectors
+
+    def _encode_here(
+        self, params: Any, tokens: Sequence[Tokens], progress: Callable[[int], object]
+    ) -> Float[np.ndarray, "sentences d"]:
         vectors = np.empty((len(tokens), self.module.hidden), np.float32)
         lengths = [len(sentence) for sentence in tokens]
         # A CPU is fastest while a batch stays in its cache; an accelerator needs far more work.
@@ -133,4 +145,4 @@ class SentenceEncoder:
         """A vector for each sentence."""
         if isinstance(sentences, str):
             raise InputError("encode takes a list of sentences. Put a single one in a list.")
-        return self.encode_tokens(self.params, self.tokenize(sentences), lambda count: None)
+        return self._encode_here(self.params, self.tokenize(sentences), lambda count: None)

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, PRNGKeyArray
 
-from seg_jax import packing, parallel
+from seg_jax import hosts, packing, parallel
 from seg_jax.data.document import Document
 from seg_jax.encoders import cache
 from seg_jax.methods import losses
@@ -141,7 +141,8 @@ class DocumentMethod(Method[Prepared]):
             places=min(batch_size, len(sizes)) * sum(sizes) // len(sizes),
         )
         order = random.permutation(len(layouts))
-        return len(layouts), (self.collate(inputs, layouts[index]) for index in order)
+        own = (layouts[index].within(parallel.own_rows(layouts[index].rows)) for index in order)
+        return len(layouts), (self.collate(inputs, layout) for layout in own)
 
     def loss(self, params: Tree, batch: Batch, key: PRNGKeyArray) -> tuple[Scalar, Scalar]:
         return self.losses(self._apply(params, batch, key), batch, jax.random.fold_in(key, 0))
@@ -152,11 +153,13 @@ class DocumentMethod(Method[Prepared]):
             row_length=128 if self.per_place == 1 else 64,
             places=1024 // self.per_place * jax.local_device_count(),
         )
-        batches = (self.collate(inputs, layout) for layout in layouts)
-        found: dict[int, Output] = {}
-        for layout, rows in zip(layouts, self._predict_rows(params, batches), strict=True):
+        mine = hosts.share(layouts)
+        batches = (self.collate(inputs, layout) for layout in mine)
+        parts: list[list[Any]] = []
+        for layout, rows in zip(mine, self._predict_rows(params, batches), strict=True):
             for index, row, places in layout.slots:
                 first = places.start * self.per_place
                 own = slice(first, first + inputs.lengths[index])
-                found[index] = self.read({name: array[row, own] for name, array in rows.items()})
+                parts.append([index, {name: array[row, own] for name, array in rows.items()}])
+        found = {index: self.read(arrays) for part in hosts.gather(parts) for index, arrays in part}
         return [found[index] for index in range(len(found))]

@@ -30,8 +30,15 @@ class Checkpoints:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder.absolute()
+        self._folder.mkdir(parents=True, exist_ok=True)
+        # Orbax would otherwise wait for the run's other processes, which save nothing.
+        alone = ocp.options.MultiprocessingOptions(active_processes={0})
         options = ocp.CheckpointManagerOptions(
-            max_to_keep=2, enable_async_checkpointing=False, cleanup_tmp_directories=True
+            max_to_keep=2,
+            enable_async_checkpointing=False,
+            cleanup_tmp_directories=True,
+            create=False,
+            multiprocessing_options=alone,
         )
         try:
             self._manager = ocp.CheckpointManager(self._folder, options=options)

@@ -18,13 +18,13 @@ import optax
 from ml_collections import ConfigDict
 from tqdm.auto import tqdm
 
-from seg_jax import parallel
+from seg_jax import hosts, parallel
 from seg_jax.errors import InputError
 from seg_jax.methods.base import Method
 from seg_jax.metrics.windows import Windows
 from seg_jax.parallel import Tree
-from seg_jax.training.checkpoints import Checkpoints, History
-from seg_jax.training.logs import EpochLog
+from seg_jax.training.checkpoints import History
+from seg_jax.training.journal import Journal
 from seg_jax.training.threshold import search_threshold
 
 logger = logging.getLogger(__name__)
@@ -108,13 +108,9 @@ def fit(
         The parameters of the best epoch, and a record for every epoch.
     """
     trainer = Trainer(method, settings, seed)
-    with contextlib.ExitStack() as stack:
-        checkpoints = stack.enter_context(contextlib.closing(Checkpoints(workdir / "checkpoints")))
-        arrays, history = checkpoints.restore(
-            {"state": trainer.state, "best": trainer.state["params"]}
-        )
+    with contextlib.closing(Journal(workdir)) as journal:
+        arrays, history = journal.restore({"state": trainer.state, "best": trainer.state["params"]})
         trainer.state, best = parallel.replicate(arrays["state"]), arrays["best"]
-        log = stack.enter_context(contextlib.closing(EpochLog(workdir, history)))
         if history:
             logger.info("Resuming after epoch %d.", len(history))
 
@@ -127,18 +123,16 @@ def fit(
                 raise _diverged("validation probabilities", epoch)
             threshold, pk = search_threshold(windows, probabilities, method.thresholds)
             seconds = round(time.perf_counter() - start, 3)
-            history.append(
-                {
-                    "epoch": epoch,
-                    "loss": loss,
-                    "validation_pk": pk,
-                    "threshold": threshold,
-                    "seconds": seconds,
-                }
-            )
+            record = {
+                "epoch": epoch,
+                "loss": loss,
+                "validation_pk": pk,
+                "threshold": threshold,
+                "seconds": seconds,
+            }
+            history.append(hosts.broadcast(record))  # So that all processes stop at one epoch.
             if best_epoch(history)["epoch"] == epoch:
                 # A copy, since the next step writes over the state's own memory.
                 best = jax.tree.map(np.array, trainer.state["params"])
-            checkpoints.save({"state": trainer.state, "best": best}, history)
-            log.update(history)
+            journal.record({"state": trainer.state, "best": best}, history)
     return best, history

@@ -24,7 +24,7 @@ def write_results(workdir: Path, results: Results) -> None:
     """Stores the results with the software and the devices that produced them."""
     versions = {"seg_jax": seg_jax.__version__, "python": platform.python_version()}
     versions |= {name: importlib.metadata.version(name) for name in _LIBRARIES}
-    devices = [device.device_kind for device in jax.local_devices()]
+    devices = [device.device_kind for device in jax.devices()]
     record = {**results, "versions": versions, "devices": devices}
     storage.write_json(workdir / _FILE, record, FORMAT_VERSION)
 
@@ -37,6 +37,20 @@ def read_results(workdir: Path) -> Results:
     keys = (*SCORED_SPLITS, "no_boundaries", "config", "threshold", "best_epoch", "epochs")
     mend = "Delete it and run again to rebuild it from the checkpoints."
     return storage.read_json(workdir / _FILE, FORMAT_VERSION, keys, mend)
+
+
+def is_finished(workdir: Path, epochs: int) -> bool:
+    """Whether the folder has all the outputs of a run with that `train.epochs`."""
+    outputs = [
+        "model/model.json",
+        "model/weights.safetensors",
+        *(f"predictions/{split}.jsonl" for split in SCORED_SPLITS),
+    ]
+    return (
+        has_results(workdir)
+        and read_results(workdir)["config"]["train"]["epochs"] == epochs
+        and all((workdir / output).exists() for output in outputs)
+    )
 
 
 def summarise(results: Results) -> str:

@@ -1,14 +1,17 @@
 """The stages of a run: read, fine-tune, prepare, train, save, score."""
 
+import functools
 import logging
 import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import jax
 from ml_collections import ConfigDict
 
-from seg_jax.config.fields import resolve
+from seg_jax import hosts, storage
+from seg_jax.config.fields import PATH_FIELDS, flatten, resolve
 from seg_jax.data.document import Document
 from seg_jax.data.splits import fingerprint, load_splits
 from seg_jax.errors import InputError
@@ -22,25 +25,13 @@ from seg_jax.training import finetune, loop, results
 from seg_jax.training.workdir import (
     check_config,
     claim,
+    encoder_fingerprint,
     encoder_revision,
     mark_finished,
     pin_tuned_encoder,
 )
 
 logger = logging.getLogger(__name__)
-
-
-def _is_finished(workdir: Path, config: ConfigDict) -> bool:
-    outputs = [
-        "model/model.json",
-        "model/weights.safetensors",
-        *(f"predictions/{split}.jsonl" for split in results.SCORED_SPLITS),
-    ]
-    return (
-        results.has_results(workdir)
-        and results.read_results(workdir)["config"]["train"]["epochs"] == config.train.epochs
-        and all((workdir / output).exists() for output in outputs)
-    )
 
 
 def _check_resumable(workdir: Path, config: ConfigDict) -> None:
@@ -54,6 +45,14 @@ def _check_resumable(workdir: Path, config: ConfigDict) -> None:
     if saved and max(saved) > config.train.epochs:
         raise InputError(
             f"{workdir} has run {max(saved)} epochs. Set train.epochs to that or more."
+        )
+
+
+def _check_learnable(train: list[Document]) -> None:
+    if all(len(document.segments) == 1 for document in train):
+        raise InputError(
+            "No training document has two sections, so there is no boundary to learn. Mark the "
+            "sections: in Markdown, with headings such as '## History'."
         )
 
 
@@ -72,7 +71,7 @@ def _train_and_score(
     if tuned:
         folder = finetune.tuned_encoder(config.encoder, splits, workdir)
         method = _method_for(splits, {**config, "encoder": {**config.encoder, "name": str(folder)}})
-        pin_tuned_encoder(workdir, method.encoder.identity["sha256"])
+        hosts.first(lambda: pin_tuned_encoder(workdir, method.encoder.identity["sha256"]))
 
     inputs = {}
     for split, documents in splits.items():
@@ -86,12 +85,13 @@ def _train_and_score(
     )
     best = loop.best_epoch(history)
     model = Model(config.method, method, params, best["threshold"], config.data.splitter, tuned)
-    model.save(workdir / "model")
+    hosts.first(lambda: model.save(workdir / "model"))
 
     scores, baseline = {}, {}
     for split in results.SCORED_SPLITS:
         predictions = model.predict(splits[split], inputs[split])
-        write_predictions(workdir / "predictions" / f"{split}.jsonl", predictions)
+        path = workdir / "predictions" / f"{split}.jsonl"
+        hosts.first(functools.partial(write_predictions, path, predictions))
         scores[split], baseline[split] = score(predictions), score_no_boundaries(predictions)
     return {
         "threshold": model.threshold,
@@ -106,33 +106,42 @@ def train_and_evaluate(config: ConfigDict, workdir: str | os.PathLike[str]) -> r
     """Trains a model, scores it, and returns what it stored in `workdir`/results.json.
 
     Called again with the same arguments, it resumes, or returns the finished run's results.
+    After `jax.distributed.initialize`, every process must call it, and only the first writes.
 
     Raises:
         InputError: If the config, the data or the folder's contents are wrong.
     """
-    config, workdir = resolve(config), Path(workdir).expanduser()
-    check_config(workdir, config)
-    splits = load_splits(config.data)
-    if all(len(document.segments) == 1 for document in splits["train"]):
-        raise InputError(
-            "No training document has two sections, so there is no boundary to learn. Mark the "
-            "sections: in Markdown, with headings such as '## History'."
-        )
+    with hosts.together():
+        config, workdir = resolve(config), Path(workdir).expanduser()
+    hosts.first(lambda: check_config(workdir, config))
     settings = config.to_dict()
-    settings["encoder"]["revision"] = encoder_revision(workdir, config)
-    method = _method_for(splits, settings)
-    if config.encoder.finetune.epochs and not method.uses_encoder:
-        raise InputError(f"{config.method} uses no encoder here. Set encoder.finetune.epochs to 0.")
+    settings["encoder"]["revision"] = hosts.first(lambda: encoder_revision(workdir, config))
+    with hosts.together():
+        splits = load_splits(config.data)
+        _check_learnable(splits["train"])
+        method = _method_for(splits, settings)
+        if config.encoder.finetune.epochs and not method.uses_encoder:
+            raise InputError(
+                f"{config.method} uses no encoder here. Set encoder.finetune.epochs to 0."
+            )
+        data, encoder = fingerprint(splits), method.settings()["encoder"]
+    hosts.check_same(
+        config=storage.digest({f: v for f, v in flatten(config).items() if f not in PATH_FIELDS}),
+        data=data,
+        encoder=encoder_fingerprint(encoder),
+        devices=str(jax.local_device_count()),
+    )
 
-    data = fingerprint(splits)
-    with claim(workdir, config, data, method.settings()["encoder"]):
-        if _is_finished(workdir, config):
+    def finish(found: results.Results) -> None:
+        record = {**found, "config": config.to_dict(), "data_fingerprint": data}
+        results.write_results(workdir, record)
+        mark_finished(workdir, config.train.epochs)
+
+    with hosts.held(claim(workdir, config, data, encoder)):
+        if hosts.first(lambda: results.is_finished(workdir, config.train.epochs)):
             logger.info("The run in %s has already finished.", workdir)
         else:
-            _check_resumable(workdir, config)
+            hosts.first(lambda: _check_resumable(workdir, config))
             found = _train_and_score(method, splits, ConfigDict(settings), workdir)
-            results.write_results(
-                workdir, {**found, "config": config.to_dict(), "data_fingerprint": data}
-            )
-            mark_finished(workdir, config.train.epochs)
-        return results.read_results(workdir)
+            hosts.first(lambda: finish(found))
+        return hosts.first(lambda: results.read_results(workdir))

@@ -42,8 +42,8 @@ def _differences(record: Mapping[str, Any], config: ConfigDict) -> list[str]:
     ]
 
 
-def default_workdir(config_path: str, config: ConfigDict, overridden: Iterable[str]) -> Path:
-    """runs/<config>-<data>, and a suffix for the overridden fields of a resolved config."""
+def run_name(config_path: str, config: ConfigDict, overridden: Iterable[str]) -> str:
+    """<config>-<data>, and a suffix for the overridden fields of a resolved config."""
     values = flatten(config)
     file, _, preset = config_path.partition(".py:")
     name = Path(file).name.removesuffix(".py")
@@ -54,10 +54,14 @@ def default_workdir(config_path: str, config: ConfigDict, overridden: Iterable[s
     suffix = "".join(f"-{word}" for word in words)
     if not re.fullmatch(r"[\w.=+-]{0,80}", suffix):
         suffix = f"-{storage.digest(suffix)[:8]}"
-    workdir = Path("runs", f"{name}-{data}{suffix}")
+    return f"{name}-{data}{suffix}"
+
+
+def default_workdir(config_path: str, config: ConfigDict, overridden: Iterable[str]) -> Path:
+    workdir = Path("runs", run_name(config_path, config, overridden))
     # An edited config file, or another corpus of the same name, must not meet a refusal.
     if (record := _read_record(workdir)) and _differences(record, config):
-        return workdir.with_name(f"{workdir.name}-{storage.digest(values)[:8]}")
+        return workdir.with_name(f"{workdir.name}-{storage.digest(flatten(config))[:8]}")
     return workdir
 
 
@@ -81,6 +85,15 @@ def check_config(workdir: Path, config: ConfigDict) -> None:
 def encoder_revision(workdir: Path, config: ConfigDict) -> str:
     """The commit that the run began with, since a branch on the hub may have moved since."""
     return (_read_record(workdir) or {}).get("encoder_revision") or config.encoder.revision
+
+
+def encoder_fingerprint(encoder: Mapping[str, Any]) -> str:
+    """Of the files behind that part of a method's settings."""
+    return storage.digest([digest for key, digest in encoder.items() if key.endswith("sha256")])
+
+
+def began_with(workdir: Path, data_fingerprint: str) -> bool:
+    return (_read_record(workdir) or {}).get("data_fingerprint") == data_fingerprint
 
 
 def _note(workdir: Path, **facts: Any) -> None:
@@ -121,10 +134,9 @@ def claim(
         ) from error
     try:
         check_config(workdir, config)
-        files = [digest for key, digest in encoder.items() if key.endswith("sha256")]
         inputs = {
             "data_fingerprint": data_fingerprint,
-            "encoder_fingerprint": storage.digest(files),
+            "encoder_fingerprint": encoder_fingerprint(encoder),
         }
         fresh = {**inputs, "encoder_revision": encoder.get("revision", ""), "finished_at": None}
         record = _read_record(workdir) or fresh

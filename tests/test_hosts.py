@@ -1,0 +1,121 @@
+"""One run in two processes, which meet on loopback and share no folder."""
+
+import json
+import socket
+from pathlib import Path
+
+import numpy as np
+import pytest
+import safetensors.numpy
+
+from seg_jax import main, packing, parallel
+from tests import commands
+
+
+def start(folder, overrides, *flags, devices=1):
+    folder.mkdir(exist_ok=True)
+    return commands.start(
+        *("-m", "tests.on_hosts", json.dumps(overrides), *flags),
+        cwd=folder,
+        SEG_JAX_CACHE=str(folder / "cache"),
+        JAX_PLATFORMS="cpu",
+        JAX_NUM_CPU_DEVICES=str(devices),
+    )
+
+
+def start_two(tmp_path, *overrides):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        cluster = f"--coordinator=127.0.0.1:{server.getsockname()[1]}", "--processes=2"
+    return [
+        start(tmp_path / f"host{n}", own, *cluster, f"--process={n}")
+        for n, own in enumerate(overrides)
+    ]
+
+
+def lines(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def test_two_processes_that_resume_give_the_result_of_one(tiny_overrides, tmp_path):
+    overrides = {
+        **tiny_overrides,
+        "model.hidden": 8,
+        "model.layers": 1,
+        "encoder.finetune.epochs": 1,
+        "encoder.finetune.learning_rate": 1e-3,
+        "encoder.finetune.batch_size": 200,
+        "encoder.finetune.accumulate": 2,
+    }
+    whole, stages = {**overrides, "train.epochs": 3}, [{**overrides, "train.epochs": 2}]
+    stages.append(whole)
+    # Dropout's draws follow the devices, so the single process has two.
+    processes = [start(tmp_path / "alone", [whole], devices=2), *start_two(tmp_path, stages, stages)]
+    alone, first, second = commands.finish(*processes)
+    for done in (alone, first, second):
+        assert done.returncode == 0, done.stderr
+
+    one, two = tmp_path / "alone/run", tmp_path / "host0/run"
+    assert "Resuming after epoch 2" in first.stderr
+    assert "test: dot_bilstm" in first.stdout
+    assert "test: dot_bilstm" not in second.stdout
+    assert [path.name for path in (tmp_path / "host1").iterdir()] == ["cache"]
+    for name in ("model/weights.safetensors", "encoder/model.safetensors"):
+        ours, theirs = (safetensors.numpy.load_file(run / name) for run in (one, two))
+        # Softmax ignores the keys' bias, so its gradient is rounding noise, which Adam scales up.
+        for key in (key for key in ours if not key.endswith("key.bias")):
+            np.testing.assert_allclose(theirs[key], ours[key], atol=1e-4, err_msg=key)
+    losses = [[epoch["loss"] for epoch in lines(run / "metrics.jsonl")] for run in (one, two)]
+    np.testing.assert_allclose(*losses, rtol=1e-5)
+    for a, b in zip(*(lines(run / "predictions/test.jsonl") for run in (one, two)), strict=True):
+        np.testing.assert_allclose(a["probabilities"], b["probabilities"], atol=1e-5)
+    results = [json.loads((run / "results.json").read_text()) for run in (one, two)]
+    assert results[0] == results[1]
+
+    encoded = [int((tmp_path / name / "cache/encoded").read_text()) for name in ("host0", "host1")]
+    assert sum(encoded) == int((tmp_path / "alone/cache/encoded").read_text())
+    assert 0 <= encoded[0] - encoded[1] <= 4
+
+
+def test_a_fault_on_one_host_stops_both_with_its_cause(tiny_overrides, tmp_path):
+    faults = [{"data.path": "nowhere"}, {"seed": 1}, {"data.path": str(tmp_path / "other")}]
+    (tmp_path / "other").mkdir()
+    for split in ("train", "validation", "test"):
+        text = (Path(tiny_overrides["data.path"]) / f"{split}.jsonl").read_text()
+        (tmp_path / "other" / f"{split}.jsonl").write_text(text.replace("rain", "snow"))
+    stages = [tiny_overrides] * 3, [{**tiny_overrides, **fault} for fault in faults]
+    first, second = commands.finish(*start_two(tmp_path, *stages))
+    errors = [
+        [line for line in done.stderr.splitlines() if line.startswith("Error:")]
+        for done in (first, second)
+    ]
+    assert errors[0][0] == errors[1][0].replace("Error:", "Error: Process 1 stopped:")
+    assert "nowhere does not exist" in errors[0][0]
+    assert errors[0][1:] == errors[1][1:]
+    assert "differ in their config." in errors[0][1]
+    assert "differ in their data." in errors[0][2]
+    assert not (tmp_path / "host0/run").exists()
+
+
+def test_each_process_reads_only_the_rows_of_its_own_devices(monkeypatch):
+    monkeypatch.setattr("jax.device_count", lambda: 4)
+    monkeypatch.setattr("jax.local_device_count", lambda: 2)
+    (layout,) = packing.pack([2] * 5, range(5), row_length=2, places=10)
+    documents, found = [np.full(2, n + 1) for n in range(5)], []
+    for process in range(2):
+        monkeypatch.setattr("jax.process_index", lambda process=process: process)
+        found.append(layout.within(parallel.own_rows(5)).gather(documents)[:, 0].tolist())
+    assert found == [[1, 2, 3, 4, 0], [0, 0, 0, 0, 5]]
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--processes=2", "go together"),
+        ("--coordinator=127.0.0.1 --processes=2 --process=0", "a host and a port"),
+        ("--coordinator=127.0.0.1:1 --processes=2 --process=2", "less than --processes"),
+    ],
+)
+def test_an_impossible_cluster_is_refused_at_once(flags, message, capsys):
+    with pytest.raises(SystemExit):
+        main.parse(["--config=configs/bilstm.py", *flags.split()])
+    assert message in capsys.readouterr().err
