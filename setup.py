@@ -16,11 +16,16 @@ setup(
     long_description_content_type="text/markdown",
     license="Apache-2.0",
     python_requires=">=3.11",
-    packages=[*find_packages(include=["seg_jax", "seg_jax.*"]), "seg_jax.configs"],
-    package_dir={"seg_jax.configs": "configs"},
+    packages=[
+        *find_packages(include=["seg_jax", "seg_jax.*"]),
+        "seg_jax.configs",
+        "seg_jax.launch",
+    ],
+    package_dir={"seg_jax.configs": "configs", "seg_jax.launch": "launch"},
     package_data={
         "seg_jax": ["py.typed"],
         "seg_jax.data": ["punkt.json", "sample/README.md", "sample/*/*.md"],
+        "seg_jax.reports": ["page.html"],
     },
     include_package_data=False,
     entry_points={"console_scripts": ["seg-jax = seg_jax.cli:main"]},
@@ -33,7 +38,9 @@ setup(
         "importlib-resources>=6,<8",  # tensorflow-datasets imports it without declaring it.
         "jax>=0.10,<0.13",
         "jaxtyping>=0.3,<0.4",
+        "jinja2>=3.1,<4",
         "markdown-it-py>=3,<5",
+        "matplotlib>=3.10,<4",
         "ml-collections>=1.1,<2",
         "nltk>=3.9.1,<4",
         "numpy>=2,<3",
@@ -42,6 +49,7 @@ setup(
         "safetensors>=0.6,<1",
         "scikit-learn>=1.6,<2",
         "scipy>=1.14,<2",
+        "submitit>=1.5.2,<2",
         "tensorflow-datasets>=4.9.10,<5",  # The first release that runs without TensorFlow.
         "tqdm>=4.66,<5",
         "transformers>=5,<6",
@@ -53,6 +61,8 @@ setup(
         "test": [
             "beartype>=0.21,<1",
             "hypothesis>=6.130,<7",
+            "ipykernel>=6.29,<8",
+            "nbclient>=0.10,<1",
             "pytest>=8,<10",
             "pytest-xdist>=3.6,<4",
             "segeval==2.0.11",

@@ -10,31 +10,37 @@ if TYPE_CHECKING:
     from seg_jax.config.defaults import default_config
     from seg_jax.config.loading import load_config
     from seg_jax.config.presets import apply_preset
+    from seg_jax.reports.report import write_report
+    from seg_jax.sweeps.trials import Sweep
     from seg_jax.training.run import train_and_evaluate
 
 __version__ = "0.1.0"
 __all__ = [
     "InputError",
+    "Sweep",
     "apply_preset",
     "default_config",
     "encoders",
     "load_config",
     "metrics",
     "train_and_evaluate",
+    "write_report",
 ]
 
-_FUNCTIONS = {
+_MODULE_OF = {
+    "Sweep": "sweeps.trials",
     "apply_preset": "config.presets",
     "default_config": "config.defaults",
     "load_config": "config.loading",
     "train_and_evaluate": "training.run",
+    "write_report": "reports.report",
 }
 
 
 def __getattr__(name: str) -> Any:
     # Importing JAX takes seconds, which `--help` should not wait for.
-    if name in _FUNCTIONS:
-        return getattr(importlib.import_module(f"seg_jax.{_FUNCTIONS[name]}"), name)
+    if name in _MODULE_OF:
+        return getattr(importlib.import_module(f"seg_jax.{_MODULE_OF[name]}"), name)
     if name in __all__:
         return importlib.import_module(f"seg_jax.{name}")
     raise AttributeError(f"module 'seg_jax' has no attribute {name!r}")

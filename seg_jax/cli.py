@@ -15,7 +15,12 @@ from absl.flags import argparse_flags
 
 from seg_jax.errors import InputError
 
-_COMMANDS = {"train": "seg_jax.main", "evaluate": "seg_jax.evaluate", "sweep": "seg_jax.sweep", "report": "seg_jax.report"}
+_COMMANDS = {
+    "train": "seg_jax.main",
+    "evaluate": "seg_jax.evaluate",
+    "sweep": "seg_jax.sweep",
+    "report": "seg_jax.report",
+}
 
 
 class Parser(argparse_flags.ArgumentParser):

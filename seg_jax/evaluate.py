@@ -15,7 +15,9 @@ def parse(argv: list[str]) -> argparse.Namespace:
     parser = cli.Parser(__doc__)
     source = parser.add_mutually_exclusive_group(required=True)
     source.add_argument("--model", type=cli.path, help="a run's model folder")
-    source.add_argument("--predictions", type=cli.path, help="JSON Lines with reference and predicted")
+    source.add_argument(
+        "--predictions", type=cli.path, help="JSON Lines with reference and predicted"
+    )
     parser.add_argument("--data", type=cli.path, help="a corpus file, or a folder to score whole")
     parser.add_argument(
         "--protocol",

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
@@ -34,6 +35,15 @@ def finish(*processes):
 
 def run(*arguments, **options):
     return finish(start(*arguments, **options))[0]
+
+
+def wait_for(condition, process):
+    """Until something has happened, which must be before a process ends."""
+    deadline = time.monotonic() + 900
+    while not condition():
+        assert process.poll() is None, process.communicate()[1]
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
 
 
 def flags(overrides):

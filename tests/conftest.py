@@ -10,7 +10,7 @@ import tarfile
 import threading
 from pathlib import Path
 
-# Before JAX is imported. Nothing calls jax.distributed.initialize, so no cluster is looked for.
+# Before JAX is imported. No cluster is looked for: tests/test_hosts.py names its own.
 os.environ.setdefault("TPU_SKIP_MDS_QUERY", "1")
 os.environ["JAX_DEFAULT_MATMUL_PRECISION"] = "highest"
 # Most of these tests' time goes to compiling models that then run for milliseconds.

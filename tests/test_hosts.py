@@ -49,7 +49,10 @@ def test_two_processes_that_resume_give_the_result_of_one(tiny_overrides, tmp_pa
     whole, stages = {**overrides, "train.epochs": 3}, [{**overrides, "train.epochs": 2}]
     stages.append(whole)
     # Dropout's draws follow the devices, so the single process has two.
-    processes = [start(tmp_path / "alone", [whole], devices=2), *start_two(tmp_path, stages, stages)]
+    processes = [
+        start(tmp_path / "alone", [whole], devices=2),
+        *start_two(tmp_path, stages, stages),
+    ]
     alone, first, second = commands.finish(*processes)
     for done in (alone, first, second):
         assert done.returncode == 0, done.stderr

@@ -77,7 +77,15 @@ def test_overrides_take_either_form_and_extra_corpora_add_up():
     assert main.parse(argv).overrides == {"seed": "2", "data.extra_train": "a,b"}
 
 
-@pytest.mark.parametrize(("command", "flag"), [("train", "--workdir"), ("evaluate", "--protocol")])
+@pytest.mark.parametrize(
+    ("command", "flag"),
+    [
+        ("train", "--workdir"),
+        ("evaluate", "--protocol"),
+        ("sweep", "--dry_run"),
+        ("report", "--document"),
+    ],
+)
 def test_the_script_gives_help_without_importing_jax(command, flag):
     script = "import sys; sys.modules['jax'] = None; from seg_jax.cli import main; main()"
     done = commands.run("-c", script, command, "--help")

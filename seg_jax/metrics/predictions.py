@@ -1,5 +1,6 @@
 """A system's prediction for a document, and the JSON Lines file that holds them."""
 
+import array
 import dataclasses
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -51,7 +52,17 @@ def _is_tally(value: Any) -> bool:
     )
 
 
-def _parse(record: Any, place: str) -> Prediction:
+def _probabilities(values: Any, gaps: int) -> Sequence[float] | None:
+    if values is not None and not (
+        isinstance(values, list)
+        and len(values) == gaps
+        and all(type(value) in (int, float) and 0 <= value <= 1 for value in values)
+    ):
+        raise InputError(f'"probabilities" must list {gaps}, one from 0 to 1 for each gap.')
+    return None if values is None else array.array("d", values)
+
+
+def _parse(record: Any, place: str, probabilities: bool) -> Prediction:
     with located(place):
         if not isinstance(record, dict) or not {"reference", "predicted"} <= record.keys():
             raise InputError('expected an object with "reference" and "predicted" segment lengths.')
@@ -69,15 +80,20 @@ def _parse(record: Any, place: str) -> Prediction:
             isinstance(tasks, dict) and all(map(_is_tally, tasks.values()))
         ):
             raise InputError('"tasks" must give two counts for each: the right answers, and all.')
+        gaps = _probabilities(
+            record.get("probabilities") if probabilities else None, sum(reference) - 1
+        )
     id_ = record.get("id", place)
-    return Prediction(id_, reference, predicted, None, topics, paragraphs, predicted_topics, tasks)
+    return Prediction(id_, reference, predicted, gaps, topics, paragraphs, predicted_topics, tasks)
 
 
-def read_predictions(path: Path) -> list[Prediction]:
-    """Reads any system's predictions. Probabilities play no part in a score, and are left out."""
+def read_predictions(path: Path, *, probabilities: bool = False) -> list[Prediction]:
+    """Reads any system's predictions. Probabilities play no part in a score: ask for them."""
     with located(path):
         records = files.parse_json_lines(files.read_text(path))
-        predictions = [_parse(record, f"line {number}") for number, record in records]
+        predictions = [
+            _parse(record, f"line {number}", probabilities) for number, record in records
+        ]
         if not predictions:
             raise InputError('it is empty. Give it a line with "reference" and "predicted".')
     return predictions

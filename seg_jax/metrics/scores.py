@@ -17,18 +17,44 @@ Scores = dict[str, Any]
 _RESAMPLES = 2000
 
 
+@dataclasses.dataclass(frozen=True)
+class ByDocument:
+    """Each document's P_k and its weight in the mean, with the corpus's totals."""
+
+    pk: Float[np.ndarray, " documents"]
+    weights: Real[np.ndarray, " documents"]
+    totals: Scores
+
+
 def _mean(values: Float[np.ndarray, " n"], weights: Real[np.ndarray, " n"]) -> float:
     return float((values * weights).sum() / max(weights.sum(), 1))
+
+
+def _resampled_means(
+    values: Float[np.ndarray, " documents"], weights: Real[np.ndarray, " documents"]
+) -> Float[np.ndarray, " resamples"]:
+    random = np.random.default_rng(0)  # The same predictions always get the same answer.
+    draws = (random.integers(len(values), size=len(values)) for _ in range(_RESAMPLES))
+    return np.array([_mean(values[draw], weights[draw]) for draw in draws])
 
 
 def bootstrap_interval(
     values: Float[np.ndarray, " documents"], weights: Real[np.ndarray, " documents"]
 ) -> list[float]:
     """The 95% percentile interval of a weighted mean, from resampling whole documents."""
-    random = np.random.default_rng(0)  # The same predictions always get the same interval.
-    draws = (random.integers(len(values), size=len(values)) for _ in range(_RESAMPLES))
-    means = [_mean(values[draw], weights[draw]) for draw in draws]
-    return np.percentile(means, [2.5, 97.5]).tolist()
+    return np.percentile(_resampled_means(values, weights), [2.5, 97.5]).tolist()
+
+
+def paired_bootstrap(
+    differences: Float[np.ndarray, " documents"], weights: Real[np.ndarray, " documents"]
+) -> float:
+    """The two-sided p-value of two systems' mean difference on the same documents.
+
+    It is the share of resamples that stray from that mean by at least its own size.
+    """
+    observed = _mean(differences, weights)
+    strays = abs(_resampled_means(differences, weights) - observed) >= abs(observed) - 1e-12
+    return float(1 + strays.sum()) / (1 + _RESAMPLES)
 
 
 def _topic_accuracy(predictions: Sequence[Prediction]) -> Scores:
@@ -42,7 +68,7 @@ def _topic_accuracy(predictions: Sequence[Prediction]) -> Scores:
     return {"topic_accuracy": sum(right) / len(right)} if right else {}
 
 
-def _task_f1(predictions: Sequence[Prediction]) -> Scores:
+def task_f1(predictions: Sequence[Prediction]) -> Scores:
     # With one label for each question, micro F1 is the share of right answers.
     tallies: dict[str, np.ndarray] = {}
     for prediction in predictions:
@@ -52,8 +78,7 @@ def _task_f1(predictions: Sequence[Prediction]) -> Scores:
     return {"task_f1": found} if found else {}
 
 
-def score(predictions: Sequence[Prediction], protocol: str = "standard") -> Scores:
-    """Every metric, as fractions. docs/metrics.md defines the keys."""
+def score_documents(predictions: Sequence[Prediction], protocol: str) -> ByDocument:
     rules = get_protocol(protocol)
     references, hypotheses = zip(*map(rules.segmentations, predictions), strict=True)
     k = rules.k if isinstance(rules.k, int) else None
@@ -68,10 +93,8 @@ def score(predictions: Sequence[Prediction], protocol: str = "standard") -> Scor
         int(ends.sum()) - len(predictions)
         for ends in (windows.reference & hypothesis, windows.reference, hypothesis)
     )
-    return {
-        "protocol": protocol,
+    totals = {
         "pk": _mean(pk, weights),
-        "pk_interval": bootstrap_interval(pk, weights),
         "window_diff": _mean(window_diff, weights),
         "precision": hits / max(found, 1),
         "recall": hits / max(expected, 1),
@@ -79,15 +102,30 @@ def score(predictions: Sequence[Prediction], protocol: str = "standard") -> Scor
         "documents": len(predictions),
         "documents_without_window": int((windows.counts == 0).sum()),
         "sentences": sum(sum(prediction.reference) for prediction in predictions),
-        **_topic_accuracy(predictions),
-        **_task_f1(predictions),
     }
+    return ByDocument(pk, weights, totals)
+
+
+def score(predictions: Sequence[Prediction], protocol: str = "standard") -> Scores:
+    """Every metric, as fractions. docs/metrics.md defines the keys."""
+    found = score_documents(predictions, protocol)
+    return {
+        "protocol": protocol,
+        "pk": found.totals["pk"],
+        "pk_interval": bootstrap_interval(found.pk, found.weights),
+        **found.totals,
+        **_topic_accuracy(predictions),
+        **task_f1(predictions),
+    }
+
+
+def without_boundaries(predictions: Sequence[Prediction]) -> list[Prediction]:
+    return [
+        Prediction(p.id, p.reference, (sum(p.reference),), None, p.topics, p.paragraphs)
+        for p in predictions
+    ]
 
 
 def score_no_boundaries(predictions: Sequence[Prediction], protocol: str = "standard") -> Scores:
     """What the same documents score when nothing is cut: the figure that a system must beat."""
-    uncut = [
-        dataclasses.replace(p, predicted=(sum(p.reference),), predicted_topics=None, tasks=None)
-        for p in predictions
-    ]
-    return score(uncut, protocol)
+    return score(without_boundaries(predictions), protocol)

@@ -5,11 +5,26 @@ import logging
 from pathlib import Path
 
 from seg_jax import storage
+from seg_jax.data import files
+from seg_jax.errors import InputError, located
 from seg_jax.training.checkpoints import History
 
 logger = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
+
+
+def read_history(workdir: Path) -> History:
+    """The epochs in a run's metrics.jsonl."""
+    with located(path := workdir / "metrics.jsonl"):
+        history = []
+        for number, record in files.parse_json_lines(files.read_text(path)):
+            with located(f"line {number}"):
+                if not isinstance(record, dict) or {"epoch", "loss", "validation_pk"} - set(record):
+                    raise InputError("it is not an epoch's record. Restore the file.")
+                storage.check_version(record.get("format_version"), FORMAT_VERSION)
+            history.append(record)
+    return history
 
 
 class EpochLog:

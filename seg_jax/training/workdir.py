@@ -92,10 +92,6 @@ def encoder_fingerprint(encoder: Mapping[str, Any]) -> str:
     return storage.digest([digest for key, digest in encoder.items() if key.endswith("sha256")])
 
 
-def began_with(workdir: Path, data_fingerprint: str) -> bool:
-    return (_read_record(workdir) or {}).get("data_fingerprint") == data_fingerprint
-
-
 def _note(workdir: Path, **facts: Any) -> None:
     storage.write_json(
         workdir / _RECORD, {**(_read_record(workdir) or {}), **facts}, FORMAT_VERSION

@@ -2,13 +2,13 @@ import pytest
 
 from seg_jax import InputError, default_config, load_config
 from seg_jax.config.fields import resolve
-from seg_jax.config.loading import SHIPPED
+from seg_jax.config.scripts import shipped
 from seg_jax.methods.table import METHODS, build_method
 
 
 def test_every_method_has_a_config_of_its_name(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    names = {path.stem for path in SHIPPED.glob("*.py")}
+    names = {path.stem for path in shipped("configs").glob("*.py")}
     assert (
         {resolve(load_config(f"configs/{name}.py")).method for name in names}
         == names

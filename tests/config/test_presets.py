@@ -6,7 +6,7 @@ import pytest
 
 from seg_jax import InputError, load_config, train_and_evaluate
 from seg_jax.config.defaults import WIKISECTION_CORPORA
-from seg_jax.config.loading import SHIPPED
+from seg_jax.config.scripts import shipped
 from seg_jax.methods.table import METHODS
 from tests import tiny
 
@@ -90,6 +90,6 @@ def test_a_config_quotes_its_own_figures_from_the_paper(real_data, name, system)
             for r in csv.DictReader(file)
             if re.fullmatch(system, r["system"]) and r["metric"] == "pk_standard"
         ]
-    text = " ".join((SHIPPED / f"{name}.py").read_text("utf-8").split())
+    text = " ".join((shipped("configs") / f"{name}.py").read_text("utf-8").split())
     assert len(rows) >= 2
     assert [row for row in rows if f"{row['corpus']} {row['value']}" not in text] == []

@@ -1,3 +1,7 @@
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
@@ -69,3 +73,22 @@ def test_a_damaged_file_is_named_and_deleting_it_mends_it(encoder, empty_cache, 
     np.testing.assert_array_equal(
         np.concatenate(cache.document_vectors(encoder, DOCUMENTS)), expected
     )
+
+
+def test_runs_that_start_together_encode_once(tiny_encoder, empty_cache, monkeypatch):
+    encode, calls, barrier = SentenceEncoder.encode_tokens, [], threading.Barrier(2)
+
+    def slow(*arguments):
+        calls.append(arguments)
+        time.sleep(0.3)
+        return encode(*arguments)
+
+    def run(_):
+        encoder = SentenceEncoder(str(tiny_encoder))
+        barrier.wait()
+        return cache.document_vectors(encoder, documents("rain snow."))[0]
+
+    monkeypatch.setattr(SentenceEncoder, "encode_tokens", slow)
+    with ThreadPoolExecutor(2) as pool:
+        np.testing.assert_array_equal(*pool.map(run, range(2)))
+    assert len(calls) == 1

@@ -1,0 +1,90 @@
+"""A closer look at single documents: which to show, and their text beside both segmentations."""
+
+import dataclasses
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from ml_collections import ConfigDict
+
+from seg_jax.config.fields import resolve
+from seg_jax.data.document import Document
+from seg_jax.data.splits import fingerprint, load_splits
+from seg_jax.errors import InputError
+from seg_jax.metrics.predictions import Prediction
+from seg_jax.reports.comparison import Comparison
+from seg_jax.reports.runs import Run
+
+logger = logging.getLogger(__name__)
+
+_WORST = 5
+
+
+@dataclasses.dataclass(frozen=True)
+class Line:
+    """A sentence. `topic` is given where a reference segment opens, and `gap` is the one before."""
+
+    text: str
+    reference: int
+    hypothesis: int
+    topic: str
+    gap: str
+    probability: float | None
+
+
+@dataclasses.dataclass(frozen=True)
+class Example:
+    prediction: Prediction
+    pk: float
+    lines: list[Line]
+
+
+def _test_documents(run: Run, data: Path | None) -> list[Document]:
+    """Predictions hold no text, so the corpus is read again."""
+    settings = resolve(ConfigDict(run.results["config"])).data
+    if data and settings.path:
+        settings.path = str(data)
+    splits = load_splits(settings)
+    if fingerprint(splits) != run.results["data_fingerprint"]:
+        raise InputError(f"{settings.path or settings.name} is not what the run read.")
+    return splits["test"]
+
+
+def _lines(prediction: Prediction, sentences: Sequence[str]) -> list[Line]:
+    reference, hypothesis = (
+        np.repeat(range(len(lengths)), lengths).tolist()
+        for lengths in (prediction.reference, prediction.predicted)
+    )
+    kinds = {(True, True): "found", (True, False): "missed", (False, True): "extra"}
+    lines = []
+    for n, text in enumerate(sentences):
+        true, cut = (n > 0 and own[n] != own[n - 1] for own in (reference, hypothesis))
+        topic = prediction.topics[reference[n]] if prediction.topics and (true or not n) else None
+        gap = prediction.probabilities[n - 1] if prediction.probabilities and n else None
+        kind = kinds.get((true, cut), "")
+        lines.append(Line(text, reference[n] + 1, hypothesis[n] + 1, str(topic or ""), kind, gap))
+    return lines
+
+
+def worst(comparison: Comparison, data: Path | None) -> tuple[list[Example], str]:
+    """The documents that the shown row gets most wrong, and why any text is missing."""
+    documents, problem = None, ""
+    try:
+        documents = _test_documents(comparison.corpus.run, data)
+    except InputError as error:
+        problem = f"{error} If the corpus has moved, name its folder with --data."
+        logger.warning("The report has no text for %s: %s", comparison.corpus.name, problem)
+    examples = []
+    for index, pk in comparison.worst_first()[:_WORST]:
+        prediction = comparison.shown.seeds[0][index]
+        numbers = [f"Sentence {n + 1}" for n in range(sum(prediction.reference))]
+        sentences = documents[index].sentences if documents else numbers
+        examples.append(Example(prediction, pk, _lines(prediction, sentences)))
+    return examples, problem
+
+
+def to_plot(comparison: Comparison, wanted: str | None) -> int:
+    """The place of the wanted document or, on a corpus without it, of one with the median P_k."""
+    ids = [str(document.id) for document in comparison.corpus.documents]
+    return ids.index(wanted) if wanted in ids else comparison.worst_first()[len(ids) // 2][0]

@@ -1,0 +1,157 @@
+"""Writes a workdir's report: the page, the two tables and the figures."""
+
+import base64
+import io
+import os
+import re
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import matplotlib.style
+
+import seg_jax
+from seg_jax import storage
+from seg_jax.errors import InputError
+from seg_jax.metrics.protocols import PROTOCOLS, get_protocol
+from seg_jax.reports import documents, figures, outside, spreadsheet, table
+from seg_jax.reports.comparison import Comparison
+from seg_jax.reports.rows import arrange
+from seg_jax.reports.runs import find_runs
+
+PAGE = "report.html"
+
+PathLike = str | os.PathLike[str]
+
+
+def _draw(comparison: Comparison, document: int) -> dict[str, dict[str, bytes]]:
+    """Each figure as a PNG and as a PDF."""
+    files: dict[str, dict[str, bytes]] = {}
+    with matplotlib.style.context(["default", figures.STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # The page's own text has any script.
+        for name, figure in {
+            "pk_by_k": figures.pk_against_k(comparison),
+            "probabilities": figures.probabilities(comparison, document),
+            "windows": figures.windows(comparison),
+            "tuning": figures.tuning(comparison),
+            "tasks": figures.tasks(comparison),
+            "learning": figures.learning(comparison),
+        }.items():
+            if figure is None:
+                continue
+            for kind in ("png", "pdf"):
+                figure.savefig(content := io.BytesIO(), format=kind)
+                files.setdefault(name, {})[kind] = content.getvalue()
+    return files
+
+
+def _section(comparison: Comparison, document: str | None, data: Path | None) -> dict[str, Any]:
+    """What the page shows of one corpus."""
+    index, rankings = documents.to_plot(comparison, document), comparison.rankings()
+    examples, problem = documents.worst(comparison, data)
+    return {
+        "corpus": comparison.corpus,
+        "records": spreadsheet.records(comparison),
+        "rankings": rankings,
+        "other_protocols": [name for name in PROTOCOLS if name not in rankings],
+        "figures": _draw(comparison, index),
+        "document": comparison.corpus.documents[index].id,
+        "shown": comparison.shown,
+        "examples": examples,
+        "problem": problem,
+    }
+
+
+def _page(**values: Any) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("seg_jax.reports", ""),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["base64"] = lambda content: base64.b64encode(content).decode()
+    environment.filters["percent"] = lambda value: "" if value is None else f"{100 * value:.2f}"
+    return environment.get_template("page.html").render(version=seg_jax.__version__, **values)
+
+
+def _figure_files(sections: list[dict[str, Any]]) -> dict[str, bytes]:
+    stems = [re.sub(r"\W+", "_", section["corpus"].name.lower())[:80] for section in sections]
+    if len(set(stems)) < len(stems):
+        stems = [f"{stem}_{number}" for number, stem in enumerate(stems, start=1)]
+    return {
+        f"figures/{stem}-{name}.{kind}": content
+        for stem, section in zip(stems, sections, strict=True)
+        for name, forms in section["figures"].items()
+        for kind, content in forms.items()
+    }
+
+
+def build(
+    workdir: Path,
+    predictions: Mapping[str, Path],
+    protocol: str | None = None,
+    document: str | None = None,
+    data: Path | None = None,
+) -> table.Table:
+    """Writes the files, but only once all of them have been made, and returns the main table."""
+    get_protocol(protocol or "standard")
+    if data and not data.is_dir():
+        raise InputError(f"There is no folder {data}. Set --data to the corpus's, or leave it out.")
+    found = find_runs(workdir)
+    corpora = arrange(found.runs, found.choose)
+    for name, path in predictions.items():
+        outside.add_row(corpora, name, path)
+    ids = [str(p.id) for corpus in corpora for p in corpus.documents]
+    if document is not None and document not in ids:
+        raise InputError(f"No test document has the id {document!r}. Name one, such as {ids[0]!r}.")
+
+    comparisons = [Comparison(corpus, protocol or found.protocol) for corpus in corpora]
+    main = table.build_table(comparisons)
+    if found.unfinished:
+        main.notes.append(f"{len(found.unfinished)} unfinished run(s) are left out.")
+    sections = [_section(comparison, document, data) for comparison in comparisons]
+    title = workdir.resolve().name
+    texts = {
+        "results.csv": spreadsheet.as_csv([r for section in sections for r in section["records"]]),
+        "results.tex": table.as_latex(main),
+        PAGE: _page(title=title, table=main, sections=sections, unfinished=found.unfinished),
+    }
+    files = _figure_files(sections) | {k: v.encode(errors="replace") for k, v in texts.items()}
+    for name, content in files.items():
+        with storage.atomic_writer(workdir / name) as file:
+            file.write(content)
+    return main
+
+
+def write_report(
+    workdir: PathLike,
+    *,
+    predictions: Mapping[str, PathLike] | None = None,
+    protocol: str | None = None,
+    document: str | int | None = None,
+    data: PathLike | None = None,
+) -> Path:
+    """Writes report.html, results.csv, results.tex and figures/ there, and returns the first.
+
+    Args:
+        workdir: That of a run or of a sweep, or a folder of runs.
+        predictions: Other systems' files, by the names of their rows.
+        protocol: That of the table. By default the sweep's own, or `standard`.
+        document: The id of the test document whose probabilities are plotted.
+        data: The corpus's folder, if it has moved since the run.
+
+    Raises:
+        InputError: If there is no finished run, or a file is wrong.
+    """
+    folder = Path(workdir).expanduser()
+    build(
+        folder,
+        {name: Path(path).expanduser() for name, path in (predictions or {}).items()},
+        protocol,
+        None if document is None else str(document),
+        Path(data).expanduser() if data else None,
+    )
+    return folder / PAGE

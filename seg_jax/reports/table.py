@@ -1,0 +1,136 @@
+"""The table in the papers' layout, and its forms for the terminal and for LaTeX."""
+
+import dataclasses
+import re
+from collections.abc import Sequence
+
+from seg_jax.reports import papers
+from seg_jax.reports.comparison import Comparison, Spread
+from seg_jax.reports.rows import Row
+
+_TEX = {
+    **{character: f"\\{character}" for character in "#$%&_{}"},
+    # A bracket or a star that opens a line would be read as part of the \\ before it.
+    **{character: f"{{{character}}}" for character in "[]*`"},
+    "\\": r"\textbackslash{}",
+    "^": r"\textasciicircum{}",
+    "~": r"\textasciitilde{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "±": r"$\pm$",
+    "²": "$^2$",
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class Cell:
+    ours: str = ""
+    paper: str = ""
+    best: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.ours} [{self.paper}]" if self.paper else self.ours
+
+
+@dataclasses.dataclass(frozen=True)
+class Table:
+    """A line for each system, and the same `columns` under each corpus."""
+
+    corpora: list[str]
+    columns: list[str]
+    lines: dict[str, list[Cell]]
+    notes: list[str]
+
+
+def percent(figure: Spread) -> str:
+    deviation = "" if figure.deviation is None else f" ± {100 * figure.deviation:.2f}"
+    return f"{100 * figure.mean:.2f}{deviation}"
+
+
+def columns_of(protocol: str) -> dict[str, papers.Column]:
+    """Those of Ghinassi et al. for their protocol, and those of Lee et al. for any other."""
+    if protocol == "standard":
+        return dict(zip(("P_k", "k = 10", "k = 2"), papers.GHINASSI_COLUMNS, strict=True))
+    return {"P_k": (protocol, "pk"), "WindowDiff": (protocol, "window_diff")}
+
+
+def _cells(comparison: Comparison, row: Row) -> list[Cell]:
+    cells, theirs = [], papers.paper_figures(row)
+    for protocol, metric in columns_of(comparison.protocol).values():
+        ours = comparison.figure(row, metric, protocol)
+        least = min(comparison.figure(r, metric, protocol).mean for r in comparison.corpus.rows)
+        paper = theirs.get((protocol, metric))
+        cells.append(Cell(percent(ours), f"{100 * paper:g}" if paper else "", ours.mean == least))
+    p = comparison.p_values.get(row)
+    return [*cells, Cell("best" if p is None else "<0.001" if p < 0.001 else f"{p:.3f}")]
+
+
+def build_table(comparisons: Sequence[Comparison]) -> Table:
+    protocol = comparisons[0].protocol
+    columns = [*columns_of(protocol), "p"]
+    lines: dict[str, list[Cell]] = {}
+    for place, comparison in enumerate(comparisons):
+        for row in comparison.corpus.rows:
+            line = lines.setdefault(row.name, [Cell()] * len(columns) * len(comparisons))
+            line[place * len(columns) : (place + 1) * len(columns)] = _cells(comparison, row)
+    notes = [
+        f"Test scores in percent, under the {protocol} protocol. Lower is better.",
+        "With several seeds: the mean ± the standard deviation.",
+        "p is from a paired bootstrap over documents, against the best row's P_k.",
+    ]
+    if any(cell.paper for line in lines.values() for cell in line):
+        paper = "Ghinassi" if protocol in ("standard", "k2", "k10") else "Lee"
+        notes.append(f"Figures in brackets are those of {paper} et al. 2023.")
+    if any(c.figure(c.best, "documents_without_window").mean for c in comparisons):
+        notes.append("Some documents are too short for a window. Each scores 0.")
+    if any(c.corpus.run.on_the_sample for c in comparisons):
+        notes.append("The sample is small, model-written and model-labelled: a demonstration.")
+    return Table([c.corpus.name for c in comparisons], columns, lines, notes)
+
+
+def _one_line(text: str) -> str:
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def as_text(table: Table) -> str:
+    """A block for each corpus, since side by side they would not fit a terminal."""
+    blocks, size = [], len(table.columns)
+    for place, corpus in enumerate(table.corpora):
+        cells = [[_one_line(corpus), *table.columns]]
+        for name, line in table.lines.items():
+            if (own := line[place * size : (place + 1) * size])[0].ours:
+                cells.append([_one_line(name), *map(str, own)])
+        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+        blocks.append("\n".join("  ".join(map(str.ljust, c, widths)).rstrip() for c in cells))
+    return "\n\n".join([*blocks, "\n".join(table.notes)])
+
+
+def _tex(text: str) -> str:
+    return re.sub("-(?=-)", "-{}", _one_line(text).translate(str.maketrans(_TEX)))
+
+
+def as_latex(table: Table) -> str:
+    """A tabular that needs no package."""
+
+    def cell(cell: Cell) -> str:
+        ours = rf"\textbf{{{_tex(cell.ours)}}}" if cell.best else _tex(cell.ours)
+        return f"{ours} [{cell.paper}]" if cell.paper else ours
+
+    def line(*cells: str) -> str:
+        return " & ".join(cells) + r" \\"
+
+    size = len(table.columns)
+    headings = [name if name == "WindowDiff" else f"${name}$" for name in table.columns]
+    lines = [
+        *(f"% {note}" for note in table.notes),
+        rf"\begin{{tabular}}{{l{('|' + 'r' * size) * len(table.corpora)}}}",
+        r"\hline",
+        line("", *(rf"\multicolumn{{{size}}}{{c}}{{{_tex(name)}}}" for name in table.corpora)),
+        line("System", *headings * len(table.corpora)),
+        r"\hline",
+        *(line(_tex(name), *map(cell, cells)) for name, cells in table.lines.items()),
+        r"\hline",
+        r"\end{tabular}",
+    ]
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,88 @@
+"""Shares out this machine's GPUs, TPU chips or cores among workers."""
+
+import dataclasses
+import os
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from seg_jax.errors import InputError
+
+_CORES_PER_WORKER = 4
+_TPU_SHAPES = {1: "1,1,1", 2: "1,2,1", 4: "2,2,1", 8: "2,4,1"}
+
+
+@dataclasses.dataclass(frozen=True)
+class Slot:
+    """What pins one worker to its own share."""
+
+    variables: dict[str, str]
+    cores: tuple[int, ...] = ()
+
+
+def _tpu_variables(chips: Sequence[str]) -> dict[str, str]:
+    return {
+        "TPU_VISIBLE_CHIPS": ",".join(chips),
+        "TPU_CHIPS_PER_PROCESS_BOUNDS": _TPU_SHAPES[len(chips)],
+        "TPU_PROCESS_BOUNDS": "1,1,1",
+        "ALLOW_MULTIPLE_LIBTPU_LOAD": "1",
+    }
+
+
+def _visible(variable: str, count: int) -> list[str]:
+    """A scheduler or the user may have narrowed the devices already, to numbers or UUIDs."""
+    names = [name.strip() for name in os.environ.get(variable, "").split(",") if name.strip()]
+    return names[:count] or [str(number) for number in range(count)]
+
+
+def _ask_jax() -> tuple[str, int]:
+    # In another process, which lets go of the devices. On one host of a TPU slice, JAX would wait
+    # for the other hosts unless it is kept to a chip.
+    probe = subprocess.run(
+        [sys.executable, "-c", "import jax; print(jax.default_backend(), jax.device_count())"],
+        env=os.environ | _tpu_variables(_visible("TPU_VISIBLE_CHIPS", 1)),
+        capture_output=True,
+        text=True,
+    )
+    if probe.returncode:
+        cause = next((line for line in probe.stderr.splitlines() if "Error:" in line), "it crashed")
+        raise InputError(f"JAX cannot start ({cause}). Mend that, or set JAX_PLATFORMS=cpu.")
+    platform, count = probe.stdout.split()[-2:]
+    return platform, int(count)
+
+
+def find_units() -> tuple[str, list[str]]:
+    """JAX's platform, and the names of the GPUs, chips or cores that this process may use."""
+    platform, count = _ask_jax()
+    if platform == "gpu":
+        return platform, _visible("CUDA_VISIBLE_DEVICES", count)
+    if platform == "tpu":
+        chips = [*Path("/dev").glob("accel[0-9]*"), *Path("/dev/vfio").glob("[0-9]*")]
+        return platform, _visible("TPU_VISIBLE_CHIPS", max(1, len(chips)))
+    cores = os.sched_getaffinity(0) if sys.platform == "linux" else range(os.cpu_count() or 1)
+    return "cpu", [str(core) for core in sorted(cores)]
+
+
+def share_out(platform: str, units: Sequence[str], workers: int | None, trials: int) -> list[Slot]:
+    """Equal shares. By default a worker has one accelerator, or about four cores."""
+    if platform == "cpu":
+        workers = min(workers or max(1, len(units) // _CORES_PER_WORKER), trials)
+        size = max(1, len(units) // workers)
+        starts = (worker * size % len(units) for worker in range(workers))
+        return [
+            Slot({"JAX_PLATFORMS": "cpu"}, tuple(map(int, units[start : start + size])))
+            for start in starts
+        ]
+    workers = workers or len(units)
+    size = len(units) // workers
+    if not size or (platform == "tpu" and size not in _TPU_SHAPES):
+        raise InputError(
+            f"{len(units)} {platform.upper()}(s) can't be shared among {workers} worker(s). Set "
+            f"--workers to {len(units)}, or leave it out."
+        )
+    shares = [units[worker * size : (worker + 1) * size] for worker in range(min(workers, trials))]
+    # With its platform named, a trial that loses its accelerator fails, and does not crawl on.
+    if platform == "tpu":
+        return [Slot({"JAX_PLATFORMS": "tpu", **_tpu_variables(chips)}) for chips in shares]
+    return [Slot({"JAX_PLATFORMS": "cuda", "CUDA_VISIBLE_DEVICES": ",".join(s)}) for s in shares]

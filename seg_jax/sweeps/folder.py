@@ -1,0 +1,40 @@
+"""A sweep's workdir: sweep.json, and a run's workdir and a log for each trial."""
+
+import dataclasses
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from seg_jax import storage
+from seg_jax.sweeps.trials import Sweep, Trial
+
+FORMAT_VERSION = 1
+
+
+@dataclasses.dataclass(frozen=True)
+class SweepFolder:
+    path: Path
+
+    @property
+    def manifest(self) -> Path:
+        return self.path / "sweep.json"
+
+    def workdir(self, name: str) -> Path:
+        return self.path / "trials" / name
+
+    def log(self, name: str) -> Path:
+        return self.path / "logs" / f"{name}.log"
+
+    def write(self, sweep: Sweep, trials: Sequence[Trial]) -> None:
+        record = {
+            "protocol": sweep.protocol,
+            "choose": sweep.choose,
+            "trials": {trial.name: trial.config.to_dict() for trial in trials},
+        }
+        storage.write_json(self.manifest, record, FORMAT_VERSION)
+        (self.path / "logs").mkdir(exist_ok=True)
+
+    def read(self) -> dict[str, Any]:
+        mend = "Delete it and run the sweep again, which keeps its finished trials."
+        keys = ("protocol", "choose", "trials")
+        return storage.read_json(self.manifest, FORMAT_VERSION, keys, mend)

@@ -1,0 +1,141 @@
+"""Runs trials as a Slurm job array, through submitit."""
+
+import logging
+import os
+import shutil
+import subprocess
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import submitit
+
+from seg_jax import storage
+from seg_jax.errors import InputError, brief
+from seg_jax.sweeps import worker
+from seg_jax.sweeps.folder import SweepFolder
+from seg_jax.sweeps.trials import Trial
+
+logger = logging.getLogger(__name__)
+
+FORMAT_VERSION = 1
+
+_MINUTES = 240
+_TIMEOUTS = 20
+_OURS = ("array", "error", "job-name", "nodes", "ntasks", "ntasks-per-node", "output", "signal")
+
+
+class _Job(submitit.helpers.Checkpointable):
+    """Submitit requeues this when Slurm warns that time is up, and the run then resumes."""
+
+    def __call__(self, config: str, workdir: str, log: str) -> None:
+        with Path(log).open("ab") as file:
+            os.dup2(file.fileno(), 1)
+            os.dup2(file.fileno(), 2)
+        logging.getLogger().handlers.clear()
+        worker.run(config, workdir)
+
+
+def parameters(options: Mapping[str, str], workers: int | None) -> dict[str, Any]:
+    """Submitit's arguments, from the options of sbatch that the user gave."""
+    given = {name.replace("_", "-"): value for name, value in options.items()}
+    if taken := [name for name in given if name in _OURS]:
+        raise InputError(f"A sweep sets --slurm.{taken[0]} itself. Leave it out.")
+    minutes = given.pop("time", str(_MINUTES))
+    if not minutes.isdecimal() or int(minutes) < 3:
+        raise InputError(f"--slurm.time is {minutes!r}, but must be minutes, from 3 up.")
+    switches = {name: True for name, value in given.items() if value.lower() == "true"}
+    return {
+        "time": int(minutes),
+        "stderr_to_stdout": True,
+        "additional_parameters": {"requeue": True, **given, **switches},
+        **({"array_parallelism": workers} if workers else {}),
+    }
+
+
+def _job_name(folder: SweepFolder) -> str:
+    return f"seg_jax-{storage.digest(str(folder.path.resolve()))[:12]}"
+
+
+def _in_queue(folder: SweepFolder) -> set[str]:
+    """The jobs of this sweep that wait or run. Not from sacct, which many clusters lack."""
+    command = ["squeue", "--me", "--all", "--array", "--noheader", "--format=%i"]
+    for pause in (1, 10, 60, 300, 0):
+        done = subprocess.run(
+            [*command, f"--name={_job_name(folder)}"], capture_output=True, text=True
+        )
+        if not done.returncode:
+            return set(done.stdout.split())
+        if pause:
+            logger.warning("%s Asking again in %d s.", done.stderr.strip(), pause)
+            time.sleep(pause)
+    raise InputError("Slurm does not answer. Once it does, the same command picks up its jobs.")
+
+
+def _submit(trials: Sequence[Trial], folder: SweepFolder, settings: dict[str, Any]) -> list[str]:
+    executor = submitit.SlurmExecutor(folder.path / "slurm", max_num_timeout=_TIMEOUTS)
+    executor.update_parameters(job_name=_job_name(folder), **settings)
+    try:
+        jobs = executor.map_array(
+            _Job(),
+            [trial.config.to_json() for trial in trials],
+            [str(folder.workdir(trial.name).absolute()) for trial in trials],
+            [str(folder.log(trial.name).absolute()) for trial in trials],
+        )
+    except submitit.core.utils.FailedJobError as error:
+        raise InputError(
+            f"Slurm refused the jobs ({brief(error)}). Check the --slurm.OPTION flags."
+        ) from error
+    for trial, job in zip(trials, jobs, strict=True):
+        with folder.log(trial.name).open("a") as log:
+            print(f"Slurm job {job.job_id}. Slurm's own log is {job.paths.stdout}.", file=log)
+    return [job.job_id for job in jobs]
+
+
+def _cancel(folder: SweepFolder) -> None:
+    if jobs := _in_queue(folder):
+        logger.info("Cancelling %d job(s).", len(jobs))
+        subprocess.run(["scancel", "--quiet", *sorted(jobs)])
+    # The same command again would take a job that is still ending for one that runs.
+    while _in_queue(folder):
+        time.sleep(1)
+
+
+def run(
+    trials: Sequence[Trial],
+    folder: SweepFolder,
+    ended: Callable[[Trial], None],
+    *,
+    settings: dict[str, Any],
+) -> None:
+    """Jobs outlive a lost connection, and are picked up again. Only an interrupt cancels them."""
+    if not all(map(shutil.which, ("sbatch", "squeue", "srun"))):
+        raise InputError("Slurm is not on the PATH. Run this on a cluster, or use --backend=local.")
+    if "%" in str(folder.path.absolute()):
+        raise InputError("Slurm takes a % in a path for a pattern. Choose another --workdir.")
+    record = folder.path / "slurm" / "jobs.json"
+    try:
+        jobs, queue = {}, _in_queue(folder)
+        if record.exists():
+            earlier = storage.read_json(record, FORMAT_VERSION, ["jobs"], "Delete it.")["jobs"]
+            jobs = {name: job for name, job in earlier.items() if job in queue}
+        new = [trial for trial in trials if trial.name not in jobs]
+        if new:
+            jobs |= zip((trial.name for trial in new), _submit(new, folder, settings), strict=True)
+            storage.write_json(record, {"jobs": jobs}, FORMAT_VERSION)
+        logger.info(
+            "Submitted %d job(s) as %s, and found %d in the queue.",
+            *(len(new), _job_name(folder), len(trials) - len(new)),
+        )
+        start = time.monotonic()
+        while trials:
+            time.sleep(min(30, 1 + (time.monotonic() - start) / 60))
+            queue = _in_queue(folder)
+            for trial in trials:
+                if jobs[trial.name] not in queue:
+                    ended(trial)
+            trials = [trial for trial in trials if jobs[trial.name] in queue]
+    except KeyboardInterrupt:
+        _cancel(folder)
+        raise

@@ -1,0 +1,43 @@
+"""The process of one trial."""
+
+import argparse
+import json
+import logging
+import os
+import socket
+import sys
+import threading
+
+from ml_collections import ConfigDict
+
+from seg_jax import cli
+
+logger = logging.getLogger("seg_jax.sweeps.worker")
+
+
+def _train(arguments: argparse.Namespace) -> None:
+    import jax
+
+    from seg_jax.training.results import summarise
+    from seg_jax.training.run import train_and_evaluate
+
+    logger.info("Process %d on %s, with %s.", os.getpid(), socket.gethostname(), jax.devices())
+    config = ConfigDict(json.loads(arguments.config))
+    print(summarise(train_and_evaluate(config, arguments.workdir)))
+
+
+def run(config: str, workdir: str) -> None:
+    """Trains a config, given as JSON, and exits as seg_jax.main would."""
+    arguments = argparse.Namespace(config=config, workdir=workdir)
+    cli.run(_train, lambda _: cli.Parser(__doc__).parse_args([], arguments))
+
+
+def _end_with_the_sweep() -> None:
+    """The sweep holds our standard input open, so it closes even if the sweep is killed."""
+    os.read(0, 1)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    threading.Thread(target=_end_with_the_sweep, daemon=True).start()
+    run(*sys.argv[1:])

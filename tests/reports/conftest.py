@@ -1,0 +1,50 @@
+import pytest
+
+import seg_jax
+from seg_jax import storage
+from seg_jax.metrics.predictions import Prediction, write_predictions
+from seg_jax.training import results
+
+
+@pytest.fixture
+def made_up_run(tmp_path):
+    """Writes a finished run under `tmp_path`, in which so many of ten [3, 3] documents are uncut.
+
+    An uncut one has a P_k of 0.5, and the others have 0.
+    """
+
+    def write(config, uncut, validation=0.2, tasks=None, **overrides):
+        overrides = {field.replace("__", "."): value for field, value in overrides.items()}
+        workdir = tmp_path / f"run{len(list(tmp_path.glob('run*'))):02}"
+        record = {
+            "config": seg_jax.load_config(f"configs/{config}", overrides).to_dict(),
+            **dict.fromkeys(("test", "no_boundaries", "data_fingerprint")),
+            "validation": {"pk": validation},
+            "threshold": 0.5,
+            "best_epoch": 2,
+            "epochs": 2,
+        }
+        results.write_results(workdir, record)
+        (workdir / "run.json").touch()
+        cut, whole = ((3, 3), [0, 0.1, 0.9, 0.2, 0]), ((6,), [0, 0.1, 0.4, 0.2, 0])
+        predictions = [
+            Prediction(f"d{n}", (3, 3), *(whole if n < uncut else cut), tasks=tasks)
+            for n in range(10)
+        ]
+        write_predictions(workdir / "predictions/test.jsonl", predictions)
+        history = [{"epoch": n, "loss": 1 / n, "validation_pk": 2 * validation / n} for n in (1, 2)]
+        storage.write_json_lines(workdir / "metrics.jsonl", history, 1)
+        return workdir
+
+    return write
+
+
+@pytest.fixture
+def compare(tmp_path):
+    from seg_jax.reports import comparison, rows, runs
+
+    def make(choose=(), protocol="standard"):
+        corpora = rows.arrange(runs.find_runs(tmp_path).runs, choose)
+        return [comparison.Comparison(corpus, protocol) for corpus in corpora]
+
+    return make

@@ -1,0 +1,124 @@
+import csv
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from seg_jax import InputError
+from seg_jax.metrics.scores import paired_bootstrap
+from seg_jax.reports import outside, papers, spreadsheet, table
+from seg_jax.reports.rows import Row
+from seg_jax.reports.runs import Run
+from seg_jax.sweeps.trials import expand, read_sweep
+
+
+def texts(comparisons):
+    lines = table.build_table(comparisons).lines
+    return {name: list(map(str, cells)) for name, cells in lines.items()}
+
+
+def test_validation_chooses_by_its_mean_even_where_the_test_split_disagrees(made_up_run, compare):
+    for seed, (uncut, validation) in enumerate([(2, 0.2), (4, 0.2)]):
+        made_up_run("bilstm.py", uncut, validation, seed=seed, model__dropout=0.5)
+    for seed, validation in enumerate([0.1, 0.4]):
+        made_up_run("bilstm.py", 0, validation, seed=seed)
+    (comparison,) = compare(["model.dropout"])
+    baseline, row = spreadsheet.records(comparison)
+    assert (row["system"], row["choice"], row["seeds"]) == ("BiLSTM", "dropout=0.5", 2)
+    assert (row["pk"], row["pk_std"]) == pytest.approx((0.15, 0.1 / 2**0.5))
+    assert (baseline["pk"], baseline["pk_std"], row["p_value"]) == (0.5, None, None)
+    assert texts([comparison])["BiLSTM"] == ["15.00 ± 7.07", "0.00 ± 0.00", "15.00 ± 7.07", "best"]
+    assert list(texts(compare())) == ["No boundaries", "BiLSTM, dropout=0.5", "BiLSTM, dropout=0.2"]
+
+
+def test_the_paired_bootstrap_agrees_with_a_t_test_on_many_documents():
+    noise, ones = np.random.default_rng(0).normal(size=400), np.ones(400)
+    for shift in (0.03, 0.08, -0.11):
+        differences = noise - noise.mean() + shift
+        expected = stats.ttest_1samp(differences, 0).pvalue
+        assert paired_bootstrap(differences, ones) == pytest.approx(expected, abs=0.025)
+    assert paired_bootstrap(0 * ones, ones) == 1
+    assert paired_bootstrap(ones / 100, ones) == 1 / 2001
+
+
+def test_the_papers_figure_stands_only_beside_a_full_corpus(made_up_run, compare):
+    made_up_run("dot_bilstm.py:en_city", 2)
+    made_up_run("dot_bilstm.py:en_city", 4, encoder__finetune__epochs=0)
+    made_up_run("bilstm.py:en_city", 4, data__max_train_documents=100)
+    made_up_run("dot_bilstm.py:en_city", 6, data__path="/corpora/subset")
+    lines = texts(compare())
+    assert [c.corpus.name for c in compare()] == ["en_city", "subset"]
+    assert lines["Dot-BiLSTM, tuned"][:3] == ["10.00 [8.68]", "0.00 [8.62]", "10.00 [5.12]"]
+    assert lines["Dot-BiLSTM, tuned"][4] == "30.00"
+    assert (lines["Dot-BiLSTM, frozen"][0], lines["BiLSTM"][0]) == ("20.00", "20.00")
+    assert lines["BiLSTM"][4:] == [""] * 4
+
+
+def test_the_sweeps_have_a_row_for_every_figure_in_the_papers(real_data):
+    from seg_jax.config.fields import flatten
+
+    with (real_data.parent / "papers/results.csv").open() as file:
+        published = list(csv.DictReader(file))
+    for name in ("ghinassi_table2", "ghinassi_table3", "lee_table4", "lee_table5"):
+        sweep, found = read_sweep(Path(f"launch/{name}.py")), set()
+        for trial in expand(sweep, {"seed": "0"}):
+            row = Row("", [], runs=[Run(Path(), {}, flatten(trial.config), [], [])])
+            for (protocol, metric), value in papers.paper_figures(row).items():
+                if (protocol, metric) in table.columns_of(sweep.protocol).values():
+                    found.add((row.full_corpus, f"{metric}_{protocol}", round(100 * value, 2)))
+        expected = {
+            (r["corpus"], r["metric"], float(r["value"]))
+            for r in published
+            if name == f"{r['paper'][:-4]}_table{r['table']}"
+        }
+        assert expected
+        assert expected <= found if name == "lee_table5" else expected == found
+
+
+def test_a_run_cannot_count_twice(made_up_run, compare):
+    first, second = (made_up_run("bilstm.py", 2) for _ in range(2))
+    with pytest.raises(InputError, match=re.escape(f"{first} and {second} have the same config")):
+        compare()
+
+
+def test_other_systems_are_matched_by_id_or_else_by_order(made_up_run, compare, tmp_path):
+    made_up_run("bilstm.py", 1)
+    (comparison,), path = compare(), tmp_path / "theirs.jsonl"
+    lines = [{"reference": [3, 3], "predicted": [3, 3] if n else [6]} for n in range(10)]
+
+    def add(name, records):
+        path.write_text("\r\n".join(map(json.dumps, records)), "utf-16")
+        outside.add_row([comparison.corpus], name, path)
+        return comparison.corpus.rows[-1]
+
+    shuffled = [{**line, "id": f"d{n}"} for n, line in enumerate(lines)][::-1]
+    rows = add("by id", shuffled), add("by order", lines)
+    assert [comparison.p_values[row] for row in rows] == [1, 1]
+    for name, records, message in [
+        ("by id", lines, "already a row"),
+        ("x", lines[1:], "it has 9 documents, and sample has 10"),
+        ("x", [{**lines[0], "reference": [2, 4]}, *lines[1:]], "'line 1' is not that of 'd0'"),
+        ("x", [{**lines[0], "probabilities": [0.5]}], 'line 1: "probabilities" must list 5'),
+    ]:
+        with pytest.raises(InputError, match=message):
+            add(name, records)
+
+
+def test_names_stay_text_in_latex_and_in_a_spreadsheet():
+    name = "[a]_b & 5% \\input{x} $^~#--\n<"
+    found = table.as_latex(
+        table.Table([name], ["P_k"], {name: [table.Cell("1 ± 2", "3", True)]}, [])
+    )
+    escaped = (
+        r"{[}a{]}\_b \& 5\% \textbackslash{}input\{x\} \$\textasciicircum{}\textasciitilde{}\#-{}- "
+        r"\textless{}"
+    )
+    assert rf"{escaped} & \textbf{{1 $\pm$ 2}} [3] \\" in found.splitlines()
+    assert found.count(escaped) == 2
+    names = ["=cmd()", " +1", "-1", "@a", "\t=1", 'a;"b"\n']
+    text = spreadsheet.as_csv([{"system": name, "pk": -0.5} for name in names])
+    _, *rows = csv.reader(text.splitlines(keepends=True))
+    assert rows == [[f"'{name}", "-0.5"] for name in names[:-1]] + [[names[-1], "-0.5"]]

@@ -1,0 +1,76 @@
+"""Executes the notebooks, on the tiny corpus and encoder."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+import zipfile
+
+import nbclient
+import nbformat
+import pytest
+
+from tests import commands
+
+FIRST, METRIC, OWN = sorted((commands.ROOT / "notebooks").glob("*.ipynb"))
+
+
+def execute(path, folder, **parameters):
+    """Returns what the notebook prints, and the kinds of thing that it displays."""
+    notebook = nbformat.read(path, 4)
+    (cell,) = (cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", ()))
+    cell.source += "".join(f"\n{name} = {value!r}" for name, value in parameters.items())
+    nbclient.execute(notebook, cwd=folder, timeout=900)
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
+    shown = [kind for output in outputs for kind in output.get("data", ()) if kind != "text/plain"]
+    return "".join(output.get("text", "") for output in outputs), shown
+
+
+def test_the_first_model_beats_no_boundaries(tiny_overrides, tmp_path):
+    printed, shown = execute(FIRST, tmp_path, OVERRIDES={**tiny_overrides, "model.hidden": 16})
+    ours, baseline = map(float, re.findall(r": (\d+\.\d)\n", printed))
+    assert ours < 0.7 * baseline
+    assert shown == ["image/png", "text/html"]
+
+
+def test_the_ranking_changes_with_k_as_the_text_says(tmp_path):
+    printed, shown = execute(METRIC, tmp_path, DOCUMENTS=50)
+    rows = (map(float, line.split()[-3:]) for line in printed.splitlines()[-4:])
+    (_, exact, late, blind), _, at_ten = zip(*rows, strict=True)
+    assert exact < late < blind
+    assert at_ten[1] > at_ten[2] >= at_ten[3] == 0
+    assert shown == ["image/png"] * 2
+
+
+def test_an_uploaded_zip_becomes_a_model(tiny_overrides, tmp_path):
+    overrides = {**tiny_overrides, "model.hidden": 16, "train.epochs": 2}
+    shutil.make_archive(tmp_path / "mine", "zip", overrides.pop("data.path"))
+    printed, shown = execute(OWN, tmp_path, FOLDER="mine.zip", OVERRIDES=overrides)
+    results = json.loads((tmp_path / "runs/mine/dot_bilstm/results.json").read_text())
+    assert f"dot_bilstm: validation P_k {100 * results['validation']['pk']:.1f}" in printed
+    with zipfile.ZipFile(tmp_path / "dot_bilstm_model.zip") as archive:
+        assert json.loads(archive.read("model.json"))["threshold"] == results["threshold"]
+    assert shown == ["text/html"]
+
+
+@pytest.mark.parametrize(
+    ("source", "gpu", "expected"),
+    [
+        ("..", False, f"seg_jax @ {commands.ROOT.as_uri()}"),
+        ("git+file:///clone", True, "seg_jax[cuda] @ git+file:///clone"),
+    ],
+)
+def test_every_notebook_installs_from_its_source(source, gpu, expected, monkeypatch):
+    (setup,) = {nbformat.read(path, 4).cells[1].source for path in (FIRST, METRIC, OWN)}
+    calls = []
+    monkeypatch.chdir(FIRST.parent)
+    with monkeypatch.context() as patch:
+        patch.setattr("importlib.util.find_spec", lambda name: None)
+        patch.setattr(shutil, "which", lambda name: gpu)
+        done = subprocess.CompletedProcess((), 0)
+        patch.setattr(subprocess, "run", lambda command, **_: calls.append(command) or done)
+        exec(setup.replace('SOURCE = ".."', f"SOURCE = {source!r}"), {})
+        with pytest.raises(FileNotFoundError, match="Set SOURCE"):
+            exec(setup.replace('SOURCE = ".."', 'SOURCE = "nowhere"'), {})
+    assert calls == [[sys.executable, "-m", "pip", "install", expected]]
