@@ -26,6 +26,7 @@ MULTILINGUAL = {"encoder.name": "sentence-transformers/paraphrase-multilingual-M
 TUNED = {"encoder.finetune.epochs": 1}
 ONE_EPOCH = {**SMALL, "train.epochs": 1, "train.learning_rate": 1e-4}
 CAPPED = {"data.max_train_documents": 120, "data.max_validation_documents": 30}
+FEW = {"train.batch_size": 16, "data.max_train_documents": 40, "data.max_validation_documents": 15}
 GERMAN: dict[str, Any] = {"corpus": "wikipedia_de", "table": "languages"}
 PORTUGUESE: dict[str, Any] = {"corpus": "wikisection_pt", "table": "languages"}
 
@@ -50,18 +51,20 @@ ROWS = [
     Row("textseg", "TextSeg, token table", "textseg", {"train.epochs": 5}),
     Row("bilstm_bert", "BiLSTM+BERT, token table", "bilstm_bert", {"train.epochs": 5}),
     Row("transformer2", "Transformer²", "transformer2", {**SMALL, "train.epochs": 12}),
+    Row(
+        "cross_segment_2",
+        "Cross-segment BERT, 2 sentences",
+        "cross_segment",
+        {**ONE_EPOCH, "model.context": 2},
+    ),
     *(
         Row(
-            f"cross_segment_{n}",
+            f"cross_segment_{n}_few",
             f"Cross-segment BERT, {n} sentences",
             "cross_segment",
-            {**ONE_EPOCH, "model.context": n, **cap},
+            {**ONE_EPOCH, "model.context": n, **FEW},
         )
-        for n, cap in (
-            (2, {}),
-            (4, {"data.max_train_documents": 100}),
-            (6, {"data.max_train_documents": 60}),
-        )
+        for n in (2, 4, 6)
     ),
     *(
         Row(
@@ -78,7 +81,12 @@ ROWS = [
     Row("dot_bilstm", "Dot-BiLSTM", "dot_bilstm", seeds=3),
     Row("minilm_tuned", "Dot-BiLSTM, tuned MiniLM", "dot_bilstm", TUNED, seeds=3),
     Row("roberta", "Dot-BiLSTM, frozen RoBERTa", "dot_bilstm", ROBERTA),
-    Row("roberta_tuned", "Dot-BiLSTM, tuned RoBERTa", "dot_bilstm", ROBERTA | TUNED),
+    Row(
+        "roberta_tuned",
+        "Dot-BiLSTM, tuned RoBERTa",
+        "dot_bilstm",
+        ROBERTA | TUNED | {"data.max_train_documents": 100},
+    ),
     Row("de_no_boundaries", "German: no boundaries", "no_boundaries", **GERMAN),
     Row("de", "German: Dot-BiLSTM", "dot_bilstm", MULTILINGUAL | CAPPED, **GERMAN),
     Row("pt_no_boundaries", "Portuguese: no boundaries", "no_boundaries", **PORTUGUESE),

@@ -29,6 +29,7 @@ BUDGET = {
     "encoder.name": "{}",
     "encoder.finetune.epochs": "tuned for {} epoch",
     "train.learning_rate": "rate {}",
+    "train.batch_size": "batch {}",
     "data.max_train_documents": "{} training documents",
     "data.max_validation_documents": "{} for validation",
 }
