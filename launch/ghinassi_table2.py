@@ -24,5 +24,5 @@ def get_sweep() -> Sweep:
             for dropout in dropouts
         ]
     seeded = [(config, {**own, "seed": seed}) for config, own in trials for seed in range(3)]
-    uncut = [(f"configs/no_boundaries.py:{corpus}", {}) for corpus in CORPORA]
-    return Sweep([*uncut, *seeded], choose=["model.dropout"])
+    seeded[:0] = [(f"configs/no_boundaries.py:{corpus}", {}) for corpus in CORPORA]
+    return Sweep(seeded, choose=["model.dropout"])

@@ -111,7 +111,8 @@ def windows(comparison: Comparison) -> Figure | None:
     rests = [dict(apart_from(curve[0].fields, "model.window")) for curve in curves]
     for curve, rest in zip(curves, rests, strict=True):
         places = [sizes.index(row.fields["model.window"]) for row in curve]
-        style = _line_style(comparison, curve[0]) | {"label": names.name(rest, rests)}
+        style = _line_style(comparison, curve[0])
+        style["label"] = names.name(rest, rests)
         figures = _percentages([comparison.figure(row) for row in curve])
         handles.append(axes.errorbar(places, *figures, marker="o", **style))
         low, high = 100 * np.transpose([comparison.interval(row) for row in curve])

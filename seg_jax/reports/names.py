@@ -41,6 +41,6 @@ def differences(fields: Fields, among: Sequence[Fields]) -> list[str]:
 
 
 def name(fields: Fields, among: Sequence[Fields]) -> str:
-    method = fields["method"]
+    method: str = fields["method"]
     siblings = [other for other in among if other["method"] == method]
     return ", ".join([TITLES.get(method, method), *differences(fields, siblings)])

@@ -93,6 +93,13 @@ def _submit(trials: Sequence[Trial], folder: SweepFolder, settings: dict[str, An
     return [job.job_id for job in jobs]
 
 
+def _remove_pickles(folder: SweepFolder) -> None:
+    """Submitit's calls are of no use once the jobs have ended, and users share workdirs."""
+    if not _in_queue(folder):
+        for path in folder.path.glob("slurm/*.pkl"):
+            path.unlink()
+
+
 def _cancel(folder: SweepFolder) -> None:
     if jobs := _in_queue(folder):
         logger.info("Cancelling %d job(s).", len(jobs))
@@ -100,6 +107,7 @@ def _cancel(folder: SweepFolder) -> None:
     # The same command again would take a job that is still ending for one that runs.
     while _in_queue(folder):
         time.sleep(1)
+    _remove_pickles(folder)
 
 
 def run(
@@ -139,3 +147,4 @@ def run(
     except KeyboardInterrupt:
         _cancel(folder)
         raise
+    _remove_pickles(folder)

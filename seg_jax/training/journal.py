@@ -28,7 +28,7 @@ class Journal:
             return [jax.tree.leaves(arrays) if history else [], history]
 
         leaves, history = hosts.first(read)
-        return jax.tree.structure(fresh).unflatten(leaves) if history else fresh, history
+        return jax.tree.unflatten(jax.tree.structure(fresh), leaves) if history else fresh, history
 
     def record(self, arrays: Tree, history: History) -> None:
         """Stores the state after the last epoch of `history`."""
@@ -38,5 +38,6 @@ class Journal:
                 self._log.update(history)
 
     def close(self) -> None:
-        for part in filter(None, (self._log, self._checkpoints)):
-            part.close()
+        for part in (self._log, self._checkpoints):
+            if part:
+                part.close()

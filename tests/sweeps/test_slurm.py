@@ -87,6 +87,7 @@ def test_jobs_outlive_a_lost_connection_and_ctrl_c_cancels_them(sweep, small):
     process.send_signal(signal.SIGINT)
     assert commands.finish(process)[0].returncode == 130
     assert not queue()
+    assert not list(sweep.workdir.rglob("*.pkl"))
 
 
 def test_an_option_that_slurm_refuses_gets_one_line(sweep):
