@@ -22,7 +22,9 @@ T = TypeVar("T")
 
 def join(coordinator: str | None, processes: int | None, process: int | None) -> None:
     """Connects this process to the others. Without arguments, JAX asks the cluster who they are."""
-    options: dict[str, Any] = {}
+    # JAX would swallow SIGTERM, and keep the others waiting five minutes for a process that quits.
+    jax.config.update("jax_enable_preemption_service", False)
+    options: dict[str, Any] = {"shutdown_timeout_seconds": 20}
     if coordinator:
         options["cluster_detection_method"] = "deactivate"
         if re.match(r"localhost:|127\.", coordinator):  # JAX would listen on every interface.

@@ -10,6 +10,7 @@ import argparse
 import logging
 import re
 import socket
+from typing import Any
 
 from seg_jax import cli
 
@@ -42,28 +43,36 @@ def parse(argv: list[str]) -> argparse.Namespace:
     return arguments
 
 
-def train(arguments: argparse.Namespace) -> None:
+def _configure(arguments: argparse.Namespace) -> tuple[Any, Any]:
     from seg_jax.config.fields import resolve
     from seg_jax.config.loading import load_config
     from seg_jax.training.workdir import default_workdir
 
     config = resolve(load_config(arguments.config, arguments.overrides))
-    workdir = arguments.workdir or default_workdir(arguments.config, config, arguments.overrides)
+    return config, arguments.workdir or default_workdir(
+        arguments.config, config, arguments.overrides
+    )
 
-    from seg_jax import hosts
 
-    host = ""
+def train(arguments: argparse.Namespace) -> None:
+    first, host = True, ""
     if arguments.distributed:
+        from seg_jax import hosts
+
         hosts.join(arguments.coordinator, arguments.processes, arguments.process)
-        host = f" on {socket.gethostname()}"
-        if not hosts.is_first():
+        first, host = hosts.is_first(), f" on {socket.gethostname()}"
+        if not first:
             logging.getLogger("seg_jax").setLevel(logging.ERROR)
+        with hosts.together():
+            config, workdir = _configure(arguments)
+    else:
+        config, workdir = _configure(arguments)
 
     from seg_jax.training.results import summarise
     from seg_jax.training.run import train_and_evaluate
 
     results = train_and_evaluate(config, workdir)
-    if hosts.is_first():
+    if first:
         print(summarise(results))
         logger.info("The model, the predictions and results.json are in %s%s.", workdir, host)
 

@@ -59,6 +59,8 @@ def sweep(arguments: argparse.Namespace) -> None:
     with located(arguments.sweep):
         get_protocol(definition.protocol)
         trials = expand(definition, arguments.overrides)
+    if len(trials) < (listed := len(list(definition.trials))):
+        logger.info("Of the sweep's %d trials, %d differ here.", listed, len(trials))
     if arguments.dry_run:
         for trial in trials:
             print(f"{trial.name}\t{shlex.join(trial.source)}")

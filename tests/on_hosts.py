@@ -13,6 +13,11 @@ from seg_jax import InputError, cli, hosts, main, storage
 from seg_jax.encoders.sentence_encoder import SentenceEncoder
 from tests import commands
 
+# Gloo would listen on whatever address the machine's name has.
+_jax.make_gloo_tcp_collectives = functools.partial(
+    _jax.make_gloo_tcp_collectives, hostname="127.0.0.1"
+)
+
 encoded = 0
 encode = SentenceEncoder._encode_here
 
@@ -38,8 +43,4 @@ def train_each(_):
 if __name__ == "__main__":
     SentenceEncoder._encode_here = counting
     hosts.join = functools.cache(hosts.join)
-    # Gloo would listen on whatever address the machine's name has.
-    _jax.make_gloo_tcp_collectives = functools.partial(
-        _jax.make_gloo_tcp_collectives, hostname="127.0.0.1"
-    )
     cli.run(train_each, lambda argv: cli.Parser("").parse_args([]))

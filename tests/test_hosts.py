@@ -1,6 +1,7 @@
 """One run in two processes, which meet on loopback and share no folder."""
 
 import json
+import signal
 import socket
 from pathlib import Path
 
@@ -97,6 +98,14 @@ def test_a_fault_on_one_host_stops_both_with_its_cause(tiny_overrides, tmp_path)
     assert "differ in their config." in errors[0][1]
     assert "differ in their data." in errors[0][2]
     assert not (tmp_path / "host0/run").exists()
+
+
+def test_sigterm_ends_a_process_that_has_joined_a_cluster():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        address = f"127.0.0.1:{server.getsockname()[1]}"
+    script = f"from seg_jax import hosts; import signal; hosts.join({address!r}, 1, 0)"
+    script = f"import tests.on_hosts; {script}; signal.raise_signal(signal.SIGTERM)"
+    assert commands.run("-c", script, JAX_PLATFORMS="cpu").returncode == -signal.SIGTERM
 
 
 def test_each_process_reads_only_the_rows_of_its_own_devices(monkeypatch):

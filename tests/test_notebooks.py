@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from importlib.machinery import ModuleSpec
 
 import nbclient
 import nbformat
@@ -45,12 +46,16 @@ def test_the_ranking_changes_with_k_as_the_text_says(tmp_path):
 
 def test_an_uploaded_zip_becomes_a_model(tiny_overrides, tmp_path):
     overrides = {**tiny_overrides, "model.hidden": 16, "train.epochs": 2}
-    shutil.make_archive(tmp_path / "mine", "zip", overrides.pop("data.path"))
+    shutil.copytree(overrides.pop("data.path"), tmp_path / "zipped" / "My documents")
+    (tmp_path / "zipped" / "__MACOSX").mkdir()
+    shutil.make_archive(tmp_path / "mine", "zip", tmp_path / "zipped")
     printed, shown = execute(OWN, tmp_path, FOLDER="mine.zip", OVERRIDES=overrides)
-    results = json.loads((tmp_path / "runs/mine/dot_bilstm/results.json").read_text())
-    assert f"dot_bilstm: validation P_k {100 * results['validation']['pk']:.1f}" in printed
-    with zipfile.ZipFile(tmp_path / "dot_bilstm_model.zip") as archive:
-        assert json.loads(archive.read("model.json"))["threshold"] == results["threshold"]
+    runs = [json.loads(path.read_text()) for path in sorted(tmp_path.glob("runs/*/*/results.json"))]
+    best = min(runs, key=lambda results: results["validation"]["pk"])
+    method = best["config"]["method"]
+    assert f"{method}: validation P_k {100 * best['validation']['pk']:.1f}" in printed
+    with zipfile.ZipFile(tmp_path / f"{method}_model.zip") as archive:
+        assert json.loads(archive.read("model.json"))["method"] == method
     assert shown == ["text/html"]
 
 
@@ -66,7 +71,9 @@ def test_every_notebook_installs_from_its_source(source, gpu, expected, monkeypa
     calls = []
     monkeypatch.chdir(FIRST.parent)
     with monkeypatch.context() as patch:
-        patch.setattr("importlib.util.find_spec", lambda name: None)
+        patch.setattr(
+            "importlib.util.find_spec", lambda name: ModuleSpec(name, None) if gpu else None
+        )
         patch.setattr(shutil, "which", lambda name: gpu)
         done = subprocess.CompletedProcess((), 0)
         patch.setattr(subprocess, "run", lambda command, **_: calls.append(command) or done)

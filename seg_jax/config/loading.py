@@ -60,6 +60,8 @@ def load_config(
     for field, value in (overrides or {}).items():
         check_field(field, current)
         parse, expected = _PARSERS.get(type(current[field]), (str, "text"))
+        if getattr(value, "shape", None) == ():  # A NumPy scalar, as from a grid of values.
+            value = value.item()
         try:
             parsed = parse(str(value)) if isinstance(value, str | os.PathLike) else value
             config.update_from_flattened_dict({field: parsed})

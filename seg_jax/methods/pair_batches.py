@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from jaxtyping import Int
 
-from seg_jax import packing
+from seg_jax import packing, parallel
 from seg_jax.encoders.tokenization import Tokens
 
 Pairs = Int[np.ndarray, "pairs 2"]
@@ -106,13 +106,15 @@ def batches(
     trays = _trays(tokens, pairs, length)
     order = random.permutation(len(trays))
     starts = range(0, len(trays), trays_per_batch)
+    like = _arrays(trays[0], tokens, pairs, labels) if trays else {}
+    own = parallel.own_rows(trays_per_batch)
 
     def batch(start: int) -> Batch:
-        parts = [
-            _arrays(trays[i], tokens, pairs, labels) for i in order[start : start + trays_per_batch]
-        ]
-        return {
-            name: _padded(np.stack([p[name] for p in parts]), trays_per_batch) for name in parts[0]
-        }
+        found = {k: np.zeros((trays_per_batch, *v.shape), v.dtype) for k, v in like.items()}
+        for row, tray in enumerate(order[start : start + trays_per_batch]):
+            if row in own:
+                for name, array in _arrays(trays[tray], tokens, pairs, labels).items():
+                    found[name][row] = array
+        return found
 
     return len(starts), map(batch, starts)

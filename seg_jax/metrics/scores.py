@@ -1,11 +1,11 @@
 """A corpus's scores under a protocol, with a confidence interval."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from jaxtyping import Float, Real
+from jaxtyping import Float, Int, Real
 
 from seg_jax.metrics.predictions import Prediction
 from seg_jax.metrics.protocols import get_protocol
@@ -30,19 +30,17 @@ def _mean(values: Float[np.ndarray, " n"], weights: Real[np.ndarray, " n"]) -> f
     return float((values * weights).sum() / max(weights.sum(), 1))
 
 
-def _resampled_means(
-    values: Float[np.ndarray, " documents"], weights: Real[np.ndarray, " documents"]
-) -> Float[np.ndarray, " resamples"]:
+def _resamples(documents: int) -> Iterator[Int[np.ndarray, " documents"]]:
     random = np.random.default_rng(0)  # The same predictions always get the same answer.
-    draws = (random.integers(len(values), size=len(values)) for _ in range(_RESAMPLES))
-    return np.array([_mean(values[draw], weights[draw]) for draw in draws])
+    return (random.integers(documents, size=documents) for _ in range(_RESAMPLES))
 
 
 def bootstrap_interval(
     values: Float[np.ndarray, " documents"], weights: Real[np.ndarray, " documents"]
 ) -> list[float]:
     """The 95% percentile interval of a weighted mean, from resampling whole documents."""
-    return np.percentile(_resampled_means(values, weights), [2.5, 97.5]).tolist()
+    means = [_mean(values[draw], weights[draw]) for draw in _resamples(len(values))]
+    return np.percentile(means, [2.5, 97.5]).tolist()
 
 
 def paired_bootstrap(
@@ -50,11 +48,19 @@ def paired_bootstrap(
 ) -> float:
     """The two-sided p-value of two systems' mean difference on the same documents.
 
-    It is the share of resamples that stray from that mean by at least its own size.
+    The statistic is the mean over its standard error. The bare mean would call one in nine chance
+    differences significant on ten documents.
     """
-    observed = _mean(differences, weights)
-    strays = abs(_resampled_means(differences, weights) - observed) >= abs(observed) - 1e-12
-    return float(1 + strays.sum()) / (1 + _RESAMPLES)
+
+    def t(values: np.ndarray, weights: np.ndarray) -> float:
+        mean = _mean(values, weights)
+        return abs(mean) * weights.sum() / (np.linalg.norm(weights * (values - mean)) + 1e-12)
+
+    observed, centred = t(differences, weights), differences - _mean(differences, weights)
+    larger = sum(t(centred[draw], weights[draw]) >= observed for draw in _resamples(len(weights)))
+    # However alike they are, n differences all have one sign by chance as often as this.
+    least = 0.5 ** (np.count_nonzero(differences * weights) - 1)
+    return float(min(1, max(least, (1 + larger) / (1 + _RESAMPLES))))
 
 
 def _topic_accuracy(predictions: Sequence[Prediction]) -> Scores:

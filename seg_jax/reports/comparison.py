@@ -48,6 +48,10 @@ class Comparison:
         seeds = self.by_document(row, protocol or self.protocol)
         return spread([seed.totals[metric] for seed in seeds])
 
+    def without_window(self, protocol: str) -> int:
+        """How many documents are too short for that protocol's window."""
+        return self.by_document(self.best, protocol)[0].totals["documents_without_window"]
+
     def _pk(self, row: Row) -> Float[np.ndarray, " documents"]:
         return np.mean([seed.pk for seed in self.by_document(row, self.protocol)], axis=0)
 

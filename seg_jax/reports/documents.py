@@ -1,5 +1,6 @@
 """A closer look at single documents: which to show, and their text beside both segmentations."""
 
+import contextlib
 import dataclasses
 import logging
 from collections.abc import Sequence
@@ -44,6 +45,8 @@ def _test_documents(run: Run, data: Path | None) -> list[Document]:
     """Predictions hold no text, so the corpus is read again."""
     settings = resolve(ConfigDict(run.results["config"])).data
     if data and settings.path:
+        with contextlib.suppress(InputError):  # Of several corpora, this may not be what moved.
+            return _test_documents(run, None)
         settings.path = str(data)
     splits = load_splits(settings)
     if fingerprint(splits) != run.results["data_fingerprint"]:

@@ -1,6 +1,7 @@
 """The figures of one corpus. Each function gives None if the rows have nothing for it."""
 
 import itertools
+import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -46,9 +47,15 @@ def _line_style(comparison: Comparison, row: Row) -> dict[str, Any]:
     return {"color": _COLOURS[place], "linestyle": ("-", "--", "-.")[turn % 3], "label": row.name}
 
 
+def _wrapped(name: str) -> str:
+    return textwrap.fill(name, 44, max_lines=6)
+
+
 def _legend(figure: Figure, handles: Sequence[Any]) -> Figure:
-    figure.legend(handles, [handle.get_label() for handle in handles], loc="outside right upper")
-    figure.set_figheight(max(figure.get_figheight(), 0.3 + 0.2 * len(handles)))
+    labels = [_wrapped(handle.get_label()) for handle in handles]
+    figure.legend(handles, labels, loc="outside right upper")
+    lines = sum(label.count("\n") + 1 for label in labels)
+    figure.set_figheight(max(figure.get_figheight(), 0.3 + 0.2 * lines))
     return figure
 
 
@@ -87,7 +94,7 @@ def probabilities(comparison: Comparison, index: int) -> Figure | None:
             threshold = row.runs[0].results["threshold"]
             axes.axhline(threshold, color="black", linewidth=0.7, linestyle=":", label="threshold")
         axes.set(xlim=(0, sum(reference)), ylim=(0, 1.25), yticks=(0, 1))
-        axes.set_title(row.name, loc="left", fontsize=9)
+        axes.set_title(textwrap.shorten(row.name, 110), loc="left", fontsize=9)
     panels[-1].set_xlabel("gap, after so many sentences")
     panels[-1].xaxis.set_major_locator(MaxNLocator(integer=True))
     return _legend(figure, panels[0].get_legend_handles_labels()[0])
@@ -118,7 +125,7 @@ def windows(comparison: Comparison) -> Figure | None:
         low, high = 100 * np.transpose([comparison.interval(row) for row in curve])
         axes.fill_between(places, low, high, color=style["color"], alpha=0.12, linewidth=0)
     for row in rows:
-        if row not in local:
+        if not any(row in curve for curve in curves):
             mean = 100 * comparison.figure(row).mean
             handles.append(axes.axhline(mean, **_line_style(comparison, row)))
     longest = max(sum(document.reference) for document in comparison.corpus.documents)
@@ -139,7 +146,7 @@ def _bars(groups: Sequence[tuple[str, Mapping[str, Spread]]], measure: str) -> F
         places = np.array(list(own)) + (number - (len(kinds) - 1) / 2) * height
         handles.append(axes.barh(places, means, height, xerr=deviations, color=colour, label=kind))
         axes.bar_label(handles[-1], fmt="%.1f", padding=3)
-    axes.set_yticks(range(len(groups)), [name for name, _ in groups])
+    axes.set_yticks(range(len(groups)), [_wrapped(name) for name, _ in groups])
     axes.invert_yaxis()
     axes.margins(x=0.1)
     axes.grid(False)

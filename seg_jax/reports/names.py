@@ -4,6 +4,8 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import PurePath
 from typing import Any
 
+from seg_jax.config.fields import PATH_FIELDS
+
 Fields = Mapping[str, Any]
 
 TITLES = {
@@ -23,20 +25,23 @@ TITLES = {
 }
 
 
+def _last_parts(paths: str | tuple[str, ...]) -> str:
+    return "+".join(PurePath(path).name for path in ([paths] if isinstance(paths, str) else paths))
+
+
 def _phrase(field: str, value: Any, values: Collection[Any]) -> str:
     if field == "encoder.finetune.epochs" and 0 in values and len(values) == 2:
         return "tuned" if value else "frozen"
     if field == "model.tasks":
         return value.upper()
-    if field == "encoder.name":
-        short = {PurePath(name).name for name in values}
-        return PurePath(value).name if len(short) == len(values) else value
-    return f"{field.removeprefix('model.')}={value}"
+    if field in PATH_FIELDS and len(set(map(_last_parts, values))) == len(values):
+        value = _last_parts(value) or "none"
+    return value if field == "encoder.name" else f"{field.removeprefix('model.')}={value}"
 
 
 def differences(fields: Fields, among: Sequence[Fields]) -> list[str]:
     """A phrase for each field that is not the same in all of `among`."""
-    values = {field: {other.get(field) for other in among} for field in sorted(fields)}
+    values = {field: {other.get(field, "") for other in among} for field in sorted(fields)}
     return [_phrase(field, fields[field], seen) for field, seen in values.items() if len(seen) > 1]
 
 

@@ -112,12 +112,16 @@ def build(
     main = table.build_table(comparisons)
     if found.unfinished:
         main.notes.append(f"{len(found.unfinished)} unfinished run(s) are left out.")
+    if found.nested:
+        main.notes.append(f"{len(found.nested)} folder(s) of runs need a report of their own.")
     sections = [_section(comparison, document, data) for comparison in comparisons]
     title = workdir.resolve().name
     texts = {
         "results.csv": spreadsheet.as_csv([r for section in sections for r in section["records"]]),
         "results.tex": table.as_latex(main),
-        PAGE: _page(title=title, table=main, sections=sections, unfinished=found.unfinished),
+        PAGE: _page(
+            title=title, table=main, sections=sections, left_out=[*found.unfinished, *found.nested]
+        ),
     }
     files = _figure_files(sections) | {k: v.encode(errors="replace") for k, v in texts.items()}
     for name, content in files.items():

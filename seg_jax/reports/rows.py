@@ -1,7 +1,6 @@
 """Groups runs into rows, and rows by the test split that they were scored on."""
 
 import dataclasses
-import itertools
 import statistics
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from pathlib import Path
@@ -87,52 +86,80 @@ def validation_pk(runs: Sequence[Run]) -> float:
     return statistics.fmean(run.results["validation"]["pk"] for run in runs)
 
 
-def _check_seeds(runs: Sequence[Run]) -> None:
-    for a, b in itertools.combinations(runs, 2):
-        pair = f"{a.workdir} and {b.workdir}"
-        if a.results["data_fingerprint"] != b.results["data_fingerprint"]:
+def _check_comparable(runs: Sequence[Run]) -> None:
+    def reading(run: Run) -> frozenset[tuple[str, Any]]:
+        fields = apart_from(run.fields, "data.name", "data.path")
+        return frozenset(pair for pair in fields if pair[0].startswith("data."))
+
+    for first, *others in grouped(runs, reading):
+        for other in others:
+            if first.results["data_fingerprint"] != other.results["data_fingerprint"]:
+                raise InputError(
+                    f"The corpus changed between {first.workdir} and {other.workdir}, so they "
+                    "don't compare. Move the older away."
+                )
+    for first, *others in grouped(runs, lambda run: (_setting(run), run.fields["seed"])):
+        if others:
             raise InputError(
-                f"{pair} have one config, but the corpus changed between them. Move the older away."
+                f"{first.workdir} and {others[0].workdir} have the same config and seed. Move one "
+                "away."
             )
-        if a.fields["seed"] == b.fields["seed"]:
-            raise InputError(f"{pair} have the same config and seed. Move one away.")
+
+
+def _setting(run: Run) -> frozenset[tuple[str, Any]]:
+    return apart_from(run.fields, *_NOT_OF_A_SYSTEM)
 
 
 def _row(runs: Sequence[Run], fields: Mapping[str, Any], name: str) -> Row:
-    settings = grouped(runs, lambda run: apart_from(run.fields, *_NOT_OF_A_SYSTEM))
-    for setting in settings:
-        _check_seeds(setting)
-    chosen = min(settings, key=validation_pk)
-    options = [dict(apart_from(s[0].fields, *_NOT_OF_A_SYSTEM)) for s in (chosen, *settings)]
+    settings = grouped(runs, _setting)
+    # A setting must not win because its worst seed has failed.
+    common = set.intersection(*({run.fields["seed"] for run in setting} for setting in settings))
+    chosen = min(
+        settings, key=lambda s: validation_pk([r for r in s if r.fields["seed"] in common] or s)
+    )
+    options = [dict(_setting(setting[0])) for setting in (chosen, *settings)]
     choice = ", ".join(names.differences(options[0], options))
     return Row(name, [run.predictions for run in chosen], fields, chosen, choice)
 
 
-def _corpus_name(run: Run) -> str:
-    name = Path(run.fields["data.path"]).name or run.fields["data.name"]
-    cap = run.fields["data.max_documents"]
-    return f"{name}, first {cap}" if cap == len(run.predictions) else name
+def _by_corpus(runs: Sequence[Run]) -> dict[str, list[Run]]:
+    """The runs with one source and one test split, by name. A copy of a corpus is that corpus."""
+    sources: dict[Any, Path] = {}
+
+    def source(run: Run) -> Path:
+        own = Path(run.fields["data.path"] or run.fields["data.name"])
+        return sources.setdefault(run.results["data_fingerprint"], own)
+
+    groups = grouped(
+        runs, lambda run: (source(run), *((str(p.id), p.reference) for p in run.predictions))
+    )
+    named: dict[str, list[Run]] = {}
+    for group in groups:
+        path, run = source(group[0]), group[0]
+        namesake = any(other != path and other.name == path.name for other in sources.values())
+        name = "/".join(path.parts[-2:]) if namesake else path.name
+        if run.fields["data.max_documents"] == len(run.predictions):
+            name += f", first {len(run.predictions)}"
+        named[f"{name} ({len(named) + 1})" if name in named else name] = group
+    return named
 
 
 def arrange(runs: Sequence[Run], choose: Sequence[str]) -> list[Corpus]:
-    """Each corpus's rows, with no boundaries first, whether or not a run tried it."""
+    """Each corpus's rows. No boundaries is among them, whether or not a run tried it."""
 
     def system(run: Run) -> frozenset[tuple[str, Any]]:
         return apart_from(run.fields, *_NOT_OF_A_SYSTEM, *choose)
 
     systems = [dict(system(run)) for run in runs]
-    corpora: list[Corpus] = []
-    for group in grouped(
-        runs, lambda run: (_corpus_name(run), *((str(p.id), p.reference) for p in run.predictions))
-    ):
-        rows = [Row(names.TITLES["no_boundaries"], [without_boundaries(group[0].predictions)])]
+    corpora = []
+    for name, group in _by_corpus(runs).items():
+        _check_comparable(group)
+        rows = []
+        if all(run.fields["method"] != "no_boundaries" for run in group):
+            uncut = without_boundaries(group[0].predictions)
+            rows.append(Row(names.TITLES["no_boundaries"], [uncut]))
         for own in grouped(group, system):
             fields = dict(system(own[0]))
             rows.append(_row(own, fields, names.name(fields, systems)))
-        if any(row.fields.get("method") == "no_boundaries" for row in rows):
-            del rows[0]
-        name = _corpus_name(group[0])
-        if earlier := sum(_corpus_name(corpus.run) == name for corpus in corpora):
-            name += f" ({earlier + 1})"
         corpora.append(Corpus(name, group[0], rows))
     return corpora

@@ -32,8 +32,11 @@ class Run:
 
 @dataclasses.dataclass(frozen=True)
 class Found:
+    """`nested` names the sweeps and the folders of runs that lie among the runs."""
+
     runs: list[Run]
     unfinished: list[str]
+    nested: Sequence[str] = ()
     choose: Sequence[str] = ()
     protocol: str = "standard"
 
@@ -51,14 +54,19 @@ def find_runs(workdir: Path) -> Found:
         manifest = sweep.read()
         options = {key: manifest[key] for key in ("choose", "protocol")}
         finished = {
-            sweep.workdir(name): results.is_finished(sweep.workdir(name), config["train"]["epochs"])
+            sweep.workdir(name): name not in manifest["failed"]
+            and results.is_finished(sweep.workdir(name), config["train"]["epochs"])
             for name, config in manifest["trials"].items()
         }
     else:
         records = list(workdir.glob("run.json")) or sorted(workdir.glob("*/run.json"))
         finished = {path.parent: results.has_results(path.parent) for path in records}
+        inner = [*workdir.glob("*/sweep.json"), *workdir.glob("*/*/run.json")]
+        options["nested"] = sorted({path.relative_to(workdir).parts[0] for path in inner})
     if not any(finished.values()):
         mend = "Train it to the end first" if finished else "Name a run's or a sweep's workdir"
+        if options.get("nested") and not finished:
+            mend += f", such as {workdir / options['nested'][0]}"
         raise InputError(f"There is no finished run in {workdir}. {mend}.")
     return Found(
         [_read_run(path) for path, done in finished.items() if done],

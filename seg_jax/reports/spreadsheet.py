@@ -19,6 +19,7 @@ def _record(comparison: Comparison, row: Row) -> dict[str, Any]:
         "system": row.name,
         "protocol": protocol,
         "documents": len(comparison.corpus.documents),
+        "documents_without_window": comparison.without_window(protocol),
         "seeds": len(row.seeds),
         "choice": row.choice,
         "validation_pk": validation_pk(row.runs) if row.runs else None,

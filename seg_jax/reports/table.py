@@ -82,8 +82,11 @@ def build_table(comparisons: Sequence[Comparison]) -> Table:
     if any(cell.paper for line in lines.values() for cell in line):
         paper = "Ghinassi" if protocol in ("standard", "k2", "k10") else "Lee"
         notes.append(f"Figures in brackets are those of {paper} et al. 2023.")
-    if any(c.figure(c.best, "documents_without_window").mean for c in comparisons):
-        notes.append("Some documents are too short for a window. Each scores 0.")
+    for under in dict.fromkeys(under for under, _ in columns_of(protocol).values()):
+        if count := sum(comparison.without_window(under) for comparison in comparisons):
+            notes.append(
+                f"Under {under}, {count} document(s) are too short for a window: each is 0."
+            )
     if any(c.corpus.run.on_the_sample for c in comparisons):
         notes.append("The sample is small, model-written and model-labelled: a demonstration.")
     return Table([c.corpus.name for c in comparisons], columns, lines, notes)

@@ -1,6 +1,7 @@
 """Shares out this machine's GPUs, TPU chips or cores among workers."""
 
 import dataclasses
+import logging
 import os
 import subprocess
 import sys
@@ -8,6 +9,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from seg_jax.errors import InputError
+
+logger = logging.getLogger(__name__)
 
 _CORES_PER_WORKER = 4
 _TPU_SHAPES = {1: "1,1,1", 2: "1,2,1", 4: "2,2,1", 8: "2,4,1"}
@@ -49,6 +52,8 @@ def _ask_jax() -> tuple[str, int]:
         cause = next((line for line in probe.stderr.splitlines() if "Error:" in line), "it crashed")
         raise InputError(f"JAX cannot start ({cause}). Mend that, or set JAX_PLATFORMS=cpu.")
     platform, count = probe.stdout.split()[-2:]
+    if platform == "cpu" and probe.stderr.strip():  # Such as that it found a GPU, but no plugin.
+        logger.warning("JAX says: %s", probe.stderr.strip())
     return platform, int(count)
 
 

@@ -25,16 +25,18 @@ class SweepFolder:
     def log(self, name: str) -> Path:
         return self.path / "logs" / f"{name}.log"
 
-    def write(self, sweep: Sweep, trials: Sequence[Trial]) -> None:
+    def write(self, sweep: Sweep, trials: Sequence[Trial], failed: Sequence[Trial] = ()) -> None:
+        """A `failed` trial may hold results from older data, which no report should take."""
         record = {
             "protocol": sweep.protocol,
             "choose": sweep.choose,
             "trials": {trial.name: trial.config.to_dict() for trial in trials},
+            "failed": [trial.name for trial in failed],
         }
         storage.write_json(self.manifest, record, FORMAT_VERSION)
         (self.path / "logs").mkdir(exist_ok=True)
 
     def read(self) -> dict[str, Any]:
         mend = "Delete it and run the sweep again, which keeps its finished trials."
-        keys = ("protocol", "choose", "trials")
+        keys = ("protocol", "choose", "trials", "failed")
         return storage.read_json(self.manifest, FORMAT_VERSION, keys, mend)

@@ -3,16 +3,19 @@
 import collections
 import logging
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import filelock
+from ml_collections import ConfigDict
 
 from seg_jax import storage
 from seg_jax.data.splits import fingerprint, load_splits
 from seg_jax.errors import InputError
+from seg_jax.methods.table import build_method
 from seg_jax.sweeps.folder import SweepFolder
 from seg_jax.sweeps.trials import Sweep, Trial
 from seg_jax.training import results
-from seg_jax.training.workdir import check_config
+from seg_jax.training.workdir import check_config, check_inputs, encoder_fingerprint
 
 logger = logging.getLogger(__name__)
 
@@ -20,23 +23,36 @@ Backend = Callable[[Sequence[Trial], SweepFolder, Callable[[Trial], None]], None
 
 
 class _Outcomes:
-    """Reads from a trial's folder whether it has finished, on the corpus as that is now."""
+    """Reads from a trial's folder whether it has finished, on its inputs as they are now."""
 
     def __init__(self, folder: SweepFolder) -> None:
         self._folder = folder
         self._corpora: dict[str, str] = {}
+        self._encoders: dict[tuple[str, ...], str] = {}
+
+    def _inputs(self, config: ConfigDict) -> dict[str, str]:
+        if (corpus := config.data.to_json()) not in self._corpora:
+            self._corpora[corpus] = fingerprint(load_splits(config.data))
+        inputs = {"data_fingerprint": self._corpora[corpus]}
+        # A run stays on its commit of a model on the hub, so only local files can change.
+        if Path(config.encoder.name).is_dir() or config.model.get("word_vectors"):
+            key = config.method, config.encoder.to_json(), config.model.to_json()
+            if key not in self._encoders:
+                encoder = build_method(config.to_dict()).settings()["encoder"]
+                self._encoders[key] = encoder_fingerprint(encoder)
+            inputs["encoder_fingerprint"] = self._encoders[key]
+        return inputs
 
     def finished(self, trial: Trial) -> results.Results | None:
-        workdir, corpus = self._folder.workdir(trial.name), trial.config.data.to_json()
+        workdir = self._folder.workdir(trial.name)
         try:
+            check_config(workdir, trial.config)
             if not results.is_finished(workdir, trial.config.train.epochs):
                 return None
-            if corpus not in self._corpora:
-                self._corpora[corpus] = fingerprint(load_splits(trial.config.data))
-            found = results.read_results(workdir)
+            check_inputs(workdir, self._inputs(trial.config))
+            return results.read_results(workdir)
         except InputError:  # The trial meets the same error, and puts it in its own log.
             return None
-        return found if found["data_fingerprint"] == self._corpora[corpus] else None
 
 
 def _encoders_first(trials: Sequence[Trial]) -> list[Trial]:
@@ -93,6 +109,7 @@ def run_sweep(
     with lock:
         folder.write(sweep, trials)
         failed = _run_unfinished(trials, folder, backend)
+        folder.write(sweep, trials, failed)
     for trial in failed:
         logger.error(
             "%s failed. See %s\n  %s",

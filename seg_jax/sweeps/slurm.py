@@ -34,6 +34,8 @@ class _Job(submitit.helpers.Checkpointable):
             os.dup2(file.fileno(), 1)
             os.dup2(file.fileno(), 2)
         logging.getLogger().handlers.clear()
+        if os.environ.get("SLURM_GPUS_ON_NODE", "0") != "0":
+            os.environ.setdefault("JAX_PLATFORMS", "cuda")  # Without the plugin, fail.
         worker.run(config, workdir)
 
 
@@ -71,6 +73,22 @@ def _in_queue(folder: SweepFolder) -> set[str]:
             logger.warning("%s Asking again in %d s.", done.stderr.strip(), pause)
             time.sleep(pause)
     raise InputError("Slurm does not answer. Once it does, the same command picks up its jobs.")
+
+
+def _still_queued(trials: Sequence[Trial], folder: SweepFolder, record: Path) -> dict[str, Any]:
+    """The jobs that an earlier command left behind, by the names of their trials."""
+    if not record.exists():
+        return {}
+    earlier = storage.read_json(record, FORMAT_VERSION, ["jobs"], "Delete it.")["jobs"]
+    queue = _in_queue(folder)
+    jobs = {name: job for name, job in earlier.items() if job["id"] in queue}
+    for trial in trials:
+        if trial.name in jobs and jobs[trial.name]["config"] != trial.digest:
+            raise InputError(
+                f"{trial.name} is in Slurm's queue with another config. Repeat the earlier "
+                f"command, or end its jobs with: scancel --me --name={_job_name(folder)}"
+            )
+    return jobs
 
 
 def _submit(trials: Sequence[Trial], folder: SweepFolder, settings: dict[str, Any]) -> list[str]:
@@ -124,13 +142,10 @@ def run(
         raise InputError("Slurm takes a % in a path for a pattern. Choose another --workdir.")
     record = folder.path / "slurm" / "jobs.json"
     try:
-        jobs, queue = {}, _in_queue(folder)
-        if record.exists():
-            earlier = storage.read_json(record, FORMAT_VERSION, ["jobs"], "Delete it.")["jobs"]
-            jobs = {name: job for name, job in earlier.items() if job in queue}
-        new = [trial for trial in trials if trial.name not in jobs]
-        if new:
-            jobs |= zip((trial.name for trial in new), _submit(new, folder, settings), strict=True)
+        jobs = _still_queued(trials, folder, record)
+        if new := [trial for trial in trials if trial.name not in jobs]:
+            for trial, job in zip(new, _submit(new, folder, settings), strict=True):
+                jobs[trial.name] = {"id": job, "config": trial.digest}
             storage.write_json(record, {"jobs": jobs}, FORMAT_VERSION)
         logger.info(
             "Submitted %d job(s) as %s, and found %d in the queue.",
@@ -141,9 +156,9 @@ def run(
             time.sleep(min(30, 1 + (time.monotonic() - start) / 60))
             queue = _in_queue(folder)
             for trial in trials:
-                if jobs[trial.name] not in queue:
+                if jobs[trial.name]["id"] not in queue:
                     ended(trial)
-            trials = [trial for trial in trials if jobs[trial.name] in queue]
+            trials = [trial for trial in trials if jobs[trial.name]["id"] in queue]
     except KeyboardInterrupt:
         _cancel(folder)
         raise

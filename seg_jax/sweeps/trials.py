@@ -15,6 +15,8 @@ from seg_jax.config.loading import load_config
 from seg_jax.errors import InputError, located
 from seg_jax.training.workdir import run_name
 
+_TUNING = "encoder.finetune.epochs"
+
 
 @dataclasses.dataclass(frozen=True)
 class Sweep:
@@ -38,7 +40,11 @@ class Trial:
 
     name: str
     config: ConfigDict
-    source: tuple[str, ...] = ()
+    source: tuple[str, ...]
+
+    @property
+    def digest(self) -> str:
+        return storage.digest(flatten(self.config))
 
 
 def read_sweep(path: Path) -> Sweep:
@@ -50,18 +56,20 @@ def read_sweep(path: Path) -> Sweep:
             raise InputError(
                 f"{path} is not a sweep: it needs a get_sweep() that returns a seg_jax.Sweep."
             )
-        choose = [sweep.choose] if isinstance(sweep.choose, str) else list(sweep.choose)
+        choose = [sweep.choose] if isinstance(sweep.choose, str) else list(map(str, sweep.choose))
         return Sweep(list(sweep.trials), choose, sweep.protocol)
 
 
-def _trial(entry: Any, shared: Mapping[str, str]) -> Trial:
+def _entry(entry: Any) -> tuple[str, Mapping[str, Any], dict[str, Any]]:
+    """A trial's config file, its own overrides, and the fields that those give."""
     match entry:
         case (str() | Path() as path, Mapping() as own):
-            source = str(path)
-        case _:
-            raise InputError('expected a pair, such as ("configs/bilstm.py", {"seed": 1}).')
-    fields = flatten(load_config(source))
-    overrides = {**own, **{field: value for field, value in shared.items() if field in fields}}
+            return str(path), own, flatten(load_config(path, own))
+    raise InputError('expected a pair, such as ("configs/bilstm.py", {"seed": 1}).')
+
+
+def _trial(source: str, own: Mapping[str, Any], shared: Mapping[str, str]) -> Trial:
+    overrides = {**own, **shared}
     config = resolve(load_config(source, overrides))
     name = source
     if config.data.path:
@@ -74,19 +82,28 @@ def _trial(entry: Any, shared: Mapping[str, str]) -> Trial:
 
 def expand(sweep: Sweep, shared: Mapping[str, str]) -> list[Trial]:
     """The distinct trials, with the `shared` overrides in each one that has their fields."""
-    trials: dict[str, Trial] = {}
-    names = set()
+    entries = []
     for number, entry in enumerate(sweep.trials, start=1):
         with located(f"trial {number}"):
-            trial = _trial(entry, shared)
-        if (key := storage.digest(flatten(trial.config))) not in trials:
+            entries.append(_entry(entry))
+    tunes = any(fields.get(_TUNING) for *_, fields in entries)
+
+    trials: dict[str, Trial] = {}
+    names = set()
+    for number, (source, own, fields) in enumerate(entries, start=1):
+        applied = {field: value for field, value in shared.items() if field in fields}
+        if tunes and not fields.get(_TUNING):  # To tune for less is not to tune the frozen too.
+            applied.pop(_TUNING, None)
+        with located(f"trial {number}"):
+            trial = _trial(source, own, applied)
+        if (key := trial.digest) not in trials:
             if trial.name.casefold() in names:
                 trial = dataclasses.replace(trial, name=f"{trial.name}-{key[:8]}")
             trials[key] = trial
             names.add(trial.name.casefold())
     if not trials:
         raise InputError("it has no trials. Add some.")
-    fields = sorted({field for trial in trials.values() for field in flatten(trial.config)})
+    valid = sorted({field for trial in trials.values() for field in flatten(trial.config)})
     for field in (*shared, *sweep.choose):
-        check_field(field, fields)
+        check_field(field, valid)
     return list(trials.values())

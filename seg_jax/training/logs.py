@@ -24,6 +24,8 @@ def read_history(workdir: Path) -> History:
                     raise InputError("it is not an epoch's record. Restore the file.")
                 storage.check_version(record.get("format_version"), FORMAT_VERSION)
             history.append(record)
+        if not history:
+            raise InputError("it is empty. Restore the file.")
     return history
 
 

@@ -36,7 +36,7 @@ def has_results(workdir: Path) -> bool:
 def read_results(workdir: Path) -> Results:
     keys = (*SCORED_SPLITS, "no_boundaries", "config", "threshold", "best_epoch", "epochs")
     mend = "Delete it and run again to rebuild it from the checkpoints."
-    return storage.read_json(workdir / _FILE, FORMAT_VERSION, keys, mend)
+    return storage.read_json(workdir / _FILE, FORMAT_VERSION, (*keys, "data_fingerprint"), mend)
 
 
 def is_finished(workdir: Path, epochs: int) -> bool:

@@ -92,6 +92,17 @@ def encoder_fingerprint(encoder: Mapping[str, Any]) -> str:
     return storage.digest([digest for key, digest in encoder.items() if key.endswith("sha256")])
 
 
+def check_inputs(workdir: Path, fingerprints: Mapping[str, str]) -> None:
+    """Refuses data or an encoder other than those that the run began with."""
+    record = _read_record(workdir) or fingerprints
+    for key, value in fingerprints.items():
+        if record[key] != value:
+            raise InputError(
+                f"The {key.partition('_')[0]} has changed since the run in {workdir} began. "
+                "Restore it, delete that folder, or choose another --workdir."
+            )
+
+
 def _note(workdir: Path, **facts: Any) -> None:
     storage.write_json(
         workdir / _RECORD, {**(_read_record(workdir) or {}), **facts}, FORMAT_VERSION
@@ -136,12 +147,7 @@ def claim(
         }
         fresh = {**inputs, "encoder_revision": encoder.get("revision", ""), "finished_at": None}
         record = _read_record(workdir) or fresh
-        for key, value in inputs.items():
-            if record[key] != value:
-                raise InputError(
-                    f"The {key.partition('_')[0]} has changed since the run in {workdir} began. "
-                    "Restore it, delete that folder, or choose another --workdir."
-                )
+        check_inputs(workdir, inputs)
         storage.write_json(
             workdir / _RECORD, {**record, "config": config.to_dict()}, FORMAT_VERSION
         )

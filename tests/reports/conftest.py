@@ -8,27 +8,28 @@ from seg_jax.training import results
 
 @pytest.fixture
 def made_up_run(tmp_path):
-    """Writes a finished run under `tmp_path`, in which so many of ten [3, 3] documents are uncut.
+    """Writes a finished run under `tmp_path`, in which the last few of ten [3, 3] are uncut.
 
     An uncut one has a P_k of 0.5, and the others have 0.
     """
 
-    def write(config, uncut, validation=0.2, tasks=None, **overrides):
+    def write(config, uncut, validation=0.2, tasks=None, data=None, **overrides):
         overrides = {field.replace("__", "."): value for field, value in overrides.items()}
         workdir = tmp_path / f"run{len(list(tmp_path.glob('run*'))):02}"
         record = {
             "config": seg_jax.load_config(f"configs/{config}", overrides).to_dict(),
-            **dict.fromkeys(("test", "no_boundaries", "data_fingerprint")),
+            **dict.fromkeys(("test", "no_boundaries")),
             "validation": {"pk": validation},
             "threshold": 0.5,
             "best_epoch": 2,
             "epochs": 2,
         }
+        record["data_fingerprint"] = data or str(record["config"]["data"])
         results.write_results(workdir, record)
         (workdir / "run.json").touch()
         cut, whole = ((3, 3), [0, 0.1, 0.9, 0.2, 0]), ((6,), [0, 0.1, 0.4, 0.2, 0])
         predictions = [
-            Prediction(f"d{n}", (3, 3), *(whole if n < uncut else cut), tasks=tasks)
+            Prediction(f"d{n}", (3, 3), *(whole if 9 - n < uncut else cut), tasks=tasks)
             for n in range(10)
         ]
         write_predictions(workdir / "predictions/test.jsonl", predictions)

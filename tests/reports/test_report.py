@@ -71,7 +71,8 @@ def test_the_worst_documents_come_first_with_each_kind_of_gap(made_up_run, compa
     made_up_run("bilstm.py", 2)
     (comparison,) = compare()
     examples, problem = documents.worst(comparison, None)
-    assert [(e.prediction.id, e.pk) for e in examples[:3]] == [("d0", 0.5), ("d1", 0.5), ("d2", 0)]
+    assert [(e.prediction.id, e.pk) for e in examples[:3]] == [("d8", 0.5), ("d9", 0.5), ("d0", 0)]
+    assert [documents.to_plot(comparison, wanted) for wanted in ("d7", None)] == [7, 3]
     assert "not what the run read" in problem
     prediction = Prediction("d", (1, 2, 1), (1, 1, 2), [0.9, 0.8, 0.1], ["a", None, "c"])
     assert [tuple(vars(line).values()) for line in documents._lines(prediction, "wxyz")] == [
@@ -98,6 +99,17 @@ def test_bad_input_leaves_the_last_report_alone(options, message, made_up_run):
     with pytest.raises(seg_jax.InputError, match=re.escape(message)):
         seg_jax.write_report(workdir, **options)
     assert (workdir / "report.html").read_text() == "earlier"
+
+
+def test_what_a_folder_of_runs_leaves_out_is_named(made_up_run, tmp_path):
+    workdir = made_up_run("bilstm.py", 2)
+    for name in ("begun/run.json", "group/a/run.json", "swept/sweep.json"):
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).touch()
+    assert "Left out: begun, group, swept." in seg_jax.write_report(tmp_path).read_text("utf-8")
+    (workdir / "metrics.jsonl").write_text("")
+    with pytest.raises(seg_jax.InputError, match=r"metrics\.jsonl: it is empty"):
+        seg_jax.write_report(tmp_path)
 
 
 def test_a_folder_without_results_says_so(tmp_path):

@@ -42,6 +42,39 @@ def test_the_paired_bootstrap_agrees_with_a_t_test_on_many_documents():
         assert paired_bootstrap(differences, ones) == pytest.approx(expected, abs=0.025)
     assert paired_bootstrap(0 * ones, ones) == 1
     assert paired_bootstrap(ones / 100, ones) == 1 / 2001
+    assert [paired_bootstrap(ones[:n] / 100, ones[:n]) for n in (1, 2, 5)] == [1, 0.5, 1 / 16]
+    half = np.arange(400) < 200  # A document of no weight plays no part.
+    differences = noise - noise[half].mean() + 0.1
+    expected = stats.ttest_1samp(differences[half], 0).pvalue
+    assert paired_bootstrap(differences, half) == pytest.approx(expected, abs=0.025)
+
+
+def test_chance_is_rarely_significant_on_a_few_documents(monkeypatch):
+    monkeypatch.setattr("seg_jax.metrics.scores._RESAMPLES", 99)
+    chance = np.random.default_rng(0).normal(size=(300, 7))
+    assert np.mean([paired_bootstrap(row, np.ones(7)) <= 0.05 for row in chance]) < 0.07
+
+
+def test_settings_are_compared_on_the_seeds_that_all_have(made_up_run, compare):
+    made_up_run("bilstm.py", 1, 0.1)
+    made_up_run("bilstm.py", 1, 0.3, seed=1)
+    made_up_run("bilstm.py", 1, 0.15, model__dropout=0.5)
+    comparisons = compare(["model.dropout"])
+    assert comparisons[0].best.choice == "dropout=0.2"
+    assert "Under k10, 10 document(s) are too short" in " ".join(
+        table.build_table(comparisons).notes
+    )
+
+
+def test_a_corpus_is_known_by_its_content_and_not_by_its_folders_name(made_up_run, compare):
+    made_up_run("bilstm.py", 1, data="a", data__path="/small/data")
+    made_up_run("bilstm.py", 1, data="b", data__path="/large/data")
+    made_up_run("dot_bilstm.py", 1, data="a", data__path="/copy")
+    found = [(c.corpus.name, len(c.corpus.rows)) for c in compare()]
+    assert found == [("small/data", 3), ("large/data", 2)]
+    made_up_run("transformer.py", 1, data="c", data__path="/large/data")
+    with pytest.raises(InputError, match="The corpus changed"):
+        compare()
 
 
 def test_the_papers_figure_stands_only_beside_a_full_corpus(made_up_run, compare):
@@ -84,10 +117,10 @@ def test_a_run_cannot_count_twice(made_up_run, compare):
         compare()
 
 
-def test_other_systems_are_matched_by_id_or_else_by_order(made_up_run, compare, tmp_path):
+def test_other_systems_are_matched_by_id_or_else_by_order(made_up_run, compare, tmp_path, caplog):
     made_up_run("bilstm.py", 1)
     (comparison,), path = compare(), tmp_path / "theirs.jsonl"
-    lines = [{"reference": [3, 3], "predicted": [3, 3] if n else [6]} for n in range(10)]
+    lines = [{"reference": [3, 3], "predicted": [3, 3] if n < 9 else [6]} for n in range(10)]
 
     def add(name, records):
         path.write_text("\r\n".join(map(json.dumps, records)), "utf-16")
@@ -101,10 +134,12 @@ def test_other_systems_are_matched_by_id_or_else_by_order(made_up_run, compare, 
         ("by id", lines, "already a row"),
         ("x", lines[1:], "it has 9 documents, and sample has 10"),
         ("x", [{**lines[0], "reference": [2, 4]}, *lines[1:]], "'line 1' is not that of 'd0'"),
-        ("x", [{**lines[0], "probabilities": [0.5]}], 'line 1: "probabilities" must list 5'),
+        ("x", [{**shuffled[0], "id": "typo"}, *shuffled[1:]], "lacks the id 'd9'"),
     ]:
         with pytest.raises(InputError, match=message):
             add(name, records)
+    assert add("logits", [{**line, "probabilities": [-3] * 5} for line in lines]).cuts
+    assert 'line 1: "probabilities" must list 5' in caplog.text
 
 
 def test_names_stay_text_in_latex_and_in_a_spreadsheet():

@@ -11,9 +11,10 @@ import filelock
 import pytest
 
 import seg_jax
+from seg_jax.reports.runs import find_runs
 from seg_jax.sweeps import run, trials
 from seg_jax.sweeps.folder import SweepFolder
-from tests import commands
+from tests import commands, tiny
 
 
 def is_running(pid):
@@ -114,7 +115,19 @@ def test_only_trials_that_finished_on_this_corpus_are_skipped(tiny_corpus, tmp_p
     assert (folder / "sweep.json").read_bytes() == manifest
 
     (corpus / "train.jsonl").write_text((corpus / "train.jsonl").read_text().replace("rain", "a"))
-    assert backend.sweep(folder, [0], overrides) == (["0"], ["0"])
+    assert backend.sweep(folder, [0, 3], overrides) == (["0", "3"], ["0"])
+    assert [run.fields["seed"] for run in find_runs(folder).runs] == [3]
+
+
+def test_a_trial_whose_encoder_has_changed_is_not_finished(tiny_overrides, tmp_path):
+    encoder = tiny.write_encoder(tmp_path / "encoder")
+    overrides = {"encoder.name": str(encoder), "model.features": "sentences", "train.epochs": 1}
+    entry = "configs/texttiling.py", tiny_overrides | overrides
+    (trial,), folder = trials.expand(seg_jax.Sweep([entry]), {}), SweepFolder(tmp_path)
+    found = seg_jax.train_and_evaluate(trial.config, folder.workdir(trial.name))
+    assert run._Outcomes(folder).finished(trial) == found
+    tiny.write_encoder(encoder, seed=1)
+    assert run._Outcomes(folder).finished(trial) is None
 
 
 def test_each_encoder_starts_before_any_has_its_second_trial():

@@ -81,8 +81,11 @@ def test_jobs_outlive_a_lost_connection_and_ctrl_c_cancels_them(sweep, small):
     commands.finish(process)
     assert len(jobs := queue()) == 2
 
+    sweep.define(small(10**6, seed=0), small(10**5, seed=1))
+    assert "in Slurm's queue with another config" in sweep.run("--backend=slurm").stderr
+    sweep.define(*(small(10**6, seed=seed) for seed in range(2)))
     process = sweep.start("--backend=slurm")
-    assert any("Submitted 0 job(s)" in line for line in process.stderr if "Submitted" in line)
+    assert next(line for line in process.stderr if "Submitted" in line).startswith("Submitted 0")
     assert queue() == jobs
     process.send_signal(signal.SIGINT)
     assert commands.finish(process)[0].returncode == 130
@@ -98,9 +101,10 @@ def test_an_option_that_slurm_refuses_gets_one_line(sweep):
 
 
 @pytest.mark.hub
-def test_the_smoke_sweep_passes(tmp_path):
+@pytest.mark.parametrize("backend", ["local", "slurm"])
+def test_the_smoke_sweep_passes(backend, tmp_path):
     done = commands.run(
-        *("-m", "seg_jax.sweep", "--sweep=launch/smoke.py", "--backend=slurm"),
+        *("-m", "seg_jax.sweep", "--sweep=launch/smoke.py", f"--backend={backend}"),
         cwd=tmp_path,
         JAX_DISABLE_MOST_OPTIMIZATIONS="0",
     )

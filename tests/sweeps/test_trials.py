@@ -1,6 +1,7 @@
 import shlex
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import seg_jax
@@ -53,6 +54,22 @@ def test_a_dry_run_prints_the_flags_of_each_trial_and_writes_nothing(tmp_path, t
         assert resolve(seg_jax.load_config(arguments.config, arguments.overrides)) == trial.config
         assert name == trial.name
         assert name.endswith("seed=7")
+
+
+def test_tuning_for_less_leaves_the_frozen_frozen():
+    def epochs(name):
+        trials = expand(read_sweep(Path(f"launch/{name}.py")), {"encoder.finetune.epochs": "1"})
+        return [trial.config.encoder.finetune.epochs for trial in trials]
+
+    assert sorted(epochs("ghinassi_figure7")) == [0] * 24 + [1] * 24
+    assert set(epochs("lee_table5")) == {1}
+
+
+def test_numpy_values_count_as_plain_ones():
+    (trial,) = expand(seg_jax.Sweep([("configs/bilstm.py", {"seed": np.int64(2)})]), {})
+    assert trial.name == "bilstm-sample-seed=2"
+    with pytest.raises(seg_jax.InputError, match="less than 1"):
+        expand(seg_jax.Sweep([("configs/bilstm.py", {"model.dropout": np.float64(1.5)})]), {})
 
 
 def test_configs_with_one_file_name_get_folders_of_their_own(tmp_path):
