@@ -36,6 +36,9 @@ def join(coordinator: str | None, processes: int | None, process: int | None) ->
             f"Cannot join the other processes ({brief(error)}). Outside Cloud TPU, Slurm and Open "
             "MPI, give each one --coordinator, --processes and --process."
         ) from error
+    if jax.default_backend() == "cpu":
+        # In JAX 0.12, Gloo can hang on a program that comes from a persistent compilation cache.
+        jax.config.update("jax_enable_compilation_cache", False)
     gather(None)  # The first exchange has a short deadline, so it can't wait for a corpus to load.
 
 
