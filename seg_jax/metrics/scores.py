@@ -57,10 +57,13 @@ def paired_bootstrap(
         return abs(mean) * weights.sum() / (np.linalg.norm(weights * (values - mean)) + 1e-12)
 
     observed, centred = t(differences, weights), differences - _mean(differences, weights)
-    larger = sum(t(centred[draw], weights[draw]) >= observed for draw in _resamples(len(weights)))
+    # Ties are common, and a resample that holds a single value has no standard error.
+    draws = [draw for draw in _resamples(len(weights)) if np.ptp(centred[draw]) > 1e-12]
+    larger = sum(t(centred[draw], weights[draw]) >= observed for draw in draws)
+    p = (1 + larger) / (1 + (len(draws) or _RESAMPLES))
     # However alike they are, n differences all have one sign by chance as often as this.
     least = 0.5 ** (np.count_nonzero(differences * weights) - 1)
-    return float(min(1, max(least, (1 + larger) / (1 + _RESAMPLES))))
+    return float(min(1, max(least, p)))
 
 
 def _topic_accuracy(predictions: Sequence[Prediction]) -> Scores:

@@ -140,10 +140,11 @@ def _bars(groups: Sequence[tuple[str, Mapping[str, Spread]]], measure: str) -> F
     figure = _figure(0.9 + 0.25 * len(groups) * (len(kinds) + 0.5))
     axes: Axes = figure.add_subplot(xlabel=measure)
     handles, height = [], 1 / (len(kinds) + 0.7)
-    for number, (kind, colour) in enumerate(zip(kinds, itertools.cycle(_COLOURS))):
+    present = [[kind for kind in kinds if kind in bars] for _, bars in groups]
+    for kind, colour in zip(kinds, itertools.cycle(_COLOURS)):
         own = {place: bars[kind] for place, (_, bars) in enumerate(groups) if kind in bars}
         means, deviations = _percentages(list(own.values()))
-        places = np.array(list(own)) + (number - (len(kinds) - 1) / 2) * height
+        places = [n + (present[n].index(kind) - (len(present[n]) - 1) / 2) * height for n in own]
         handles.append(axes.barh(places, means, height, xerr=deviations, color=colour, label=kind))
         axes.bar_label(handles[-1], fmt="%.1f", padding=3)
     axes.set_yticks(range(len(groups)), [_wrapped(name) for name, _ in groups])

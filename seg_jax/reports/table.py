@@ -76,9 +76,10 @@ def build_table(comparisons: Sequence[Comparison]) -> Table:
             line[place * len(columns) : (place + 1) * len(columns)] = _cells(comparison, row)
     notes = [
         f"Test scores in percent, under the {protocol} protocol. Lower is better.",
-        "With several seeds: the mean ± the standard deviation.",
         "p is from a paired bootstrap over documents, against the best row's P_k.",
     ]
+    if any(len(row.seeds) > 1 for c in comparisons for row in c.corpus.rows):
+        notes.append("Over several seeds: the mean ± the standard deviation.")
     if any(cell.paper for line in lines.values() for cell in line):
         paper = "Ghinassi" if protocol in ("standard", "k2", "k10") else "Lee"
         notes.append(f"Figures in brackets are those of {paper} et al. 2023.")

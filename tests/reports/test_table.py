@@ -43,6 +43,7 @@ def test_the_paired_bootstrap_agrees_with_a_t_test_on_many_documents():
     assert paired_bootstrap(0 * ones, ones) == 1
     assert paired_bootstrap(ones / 100, ones) == 1 / 2001
     assert [paired_bootstrap(ones[:n] / 100, ones[:n]) for n in (1, 2, 5)] == [1, 0.5, 1 / 16]
+    assert paired_bootstrap(np.array([0.5] * 8 + [0.25, 0]), ones[:10]) < 0.01
     half = np.arange(400) < 200  # A document of no weight plays no part.
     differences = noise - noise[half].mean() + 0.1
     expected = stats.ttest_1samp(differences[half], 0).pvalue
