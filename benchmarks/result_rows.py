@@ -26,7 +26,8 @@ MULTILINGUAL = {"encoder.name": "sentence-transformers/paraphrase-multilingual-M
 TUNED = {"encoder.finetune.epochs": 1}
 ONE_EPOCH = {**SMALL, "train.epochs": 1, "train.learning_rate": 1e-4}
 CAPPED = {"data.max_train_documents": 120, "data.max_validation_documents": 30}
-FEW = {"train.batch_size": 16, "data.max_train_documents": 40, "data.max_validation_documents": 15}
+FEW = {"train.batch_size": 16, "data.max_train_documents": 30, "data.max_validation_documents": 15}
+PART = {"data.max_train_documents": 80}
 GERMAN: dict[str, Any] = {"corpus": "wikipedia_de", "table": "languages"}
 PORTUGUESE: dict[str, Any] = {"corpus": "wikisection_pt", "table": "languages"}
 
@@ -81,12 +82,8 @@ ROWS = [
     Row("dot_bilstm", "Dot-BiLSTM", "dot_bilstm", seeds=3),
     Row("minilm_tuned", "Dot-BiLSTM, tuned MiniLM", "dot_bilstm", TUNED, seeds=3),
     Row("roberta", "Dot-BiLSTM, frozen RoBERTa", "dot_bilstm", ROBERTA),
-    Row(
-        "roberta_tuned",
-        "Dot-BiLSTM, tuned RoBERTa",
-        "dot_bilstm",
-        ROBERTA | TUNED | {"data.max_train_documents": 100},
-    ),
+    Row("roberta_part", "Dot-BiLSTM, frozen RoBERTa", "dot_bilstm", ROBERTA | PART),
+    Row("roberta_tuned", "Dot-BiLSTM, tuned RoBERTa", "dot_bilstm", ROBERTA | TUNED | PART),
     Row("de_no_boundaries", "German: no boundaries", "no_boundaries", **GERMAN),
     Row("de", "German: Dot-BiLSTM", "dot_bilstm", MULTILINGUAL | CAPPED, **GERMAN),
     Row("pt_no_boundaries", "Portuguese: no boundaries", "no_boundaries", **PORTUGUESE),

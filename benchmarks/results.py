@@ -97,6 +97,19 @@ def table_line(row: Row, figures: dict[str, Any]) -> str:
     return f"| {' | '.join([*cells, budget])} |"
 
 
+def topic_lines(figures: dict[str, Any]) -> list[str]:
+    """The side tasks of the rows that have any."""
+    lines = ["| system | topic accuracy | STP F1 | TC F1 | NSP F1 |", "| --- " * 5 + "|"]
+    for row in (row for row in ROWS if row.key in figures):
+        seed = figures[row.key]["by_seed"][0]
+        tasks = seed.get("task_f1", {})
+        values = [seed.get("topic_accuracy"), *map(tasks.get, ("stp", "tc", "nsp"))]
+        if any(values):
+            cells = (f"{100 * value:.1f}" if value else "" for value in values)
+            lines.append(f"| {' | '.join([row.title, *cells])} |")
+    return lines
+
+
 def with_tables(page: str, figures: dict[str, Any]) -> str:
     """Fills what lies between <!-- table NAME --> and <!-- end -->."""
 
@@ -104,6 +117,8 @@ def with_tables(page: str, figures: dict[str, Any]) -> str:
         rows = [row for row in ROWS if row.table == match[1]]
         lines = [HEADER, "| --- " * 8 + "|"]
         lines += [table_line(row, figures[row.key]) for row in rows if row.key in figures]
+        if match[1] == "topics":
+            lines = topic_lines(figures)
         if missing := [row.title for row in rows if row.key not in figures]:
             lines += ["", f"Not measured: {'; '.join(missing)}."]
         return "\n".join([f"<!-- table {match[1]} -->", "", *lines, "", "<!-- end -->"])

@@ -23,7 +23,7 @@ def start(*arguments, cwd=ROOT, **variables):
 def finish(*processes):
     """Waits for processes, and ends them all if one hangs."""
     try:
-        outputs = [process.communicate(timeout=900) for process in processes]
+        outputs = [process.communicate(timeout=400) for process in processes]
     finally:
         for process in processes:
             process.kill()
@@ -39,7 +39,7 @@ def run(*arguments, **options):
 
 def wait_for(condition, process):
     """Until something has happened, which must be before a process ends."""
-    deadline = time.monotonic() + 900
+    deadline = time.monotonic() + 400
     while not condition():
         assert process.poll() is None, process.communicate()[1]
         assert time.monotonic() < deadline

@@ -5,6 +5,7 @@ import http.server
 import io
 import json
 import os
+import signal
 import socket
 import tarfile
 import threading
@@ -16,6 +17,8 @@ os.environ["JAX_DEFAULT_MATMUL_PRECISION"] = "highest"
 # Most of these tests' time goes to compiling models that then run for milliseconds.
 os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+# A background job ignores Ctrl-C, and so would the processes that tests send it to.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 import hypothesis
 import jaxtyping
