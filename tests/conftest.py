@@ -17,8 +17,6 @@ os.environ["JAX_DEFAULT_MATMUL_PRECISION"] = "highest"
 # Most of these tests' time goes to compiling models that then run for milliseconds.
 os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-# A background job ignores Ctrl-C, and so would the processes that tests send it to.
-signal.signal(signal.SIGINT, signal.default_int_handler)
 
 import hypothesis
 import jaxtyping
@@ -42,6 +40,9 @@ from tests import tiny  # noqa: E402
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
+
+# A background job ignores Ctrl-C, and so would the processes that tests send it to.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session", autouse=True)

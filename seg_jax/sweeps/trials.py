@@ -77,7 +77,8 @@ def _trial(source: str, own: Mapping[str, Any], shared: Mapping[str, str]) -> Tr
         name = source.replace(f".py:{config.data.name}", ".py:")
         config.data.name = overrides["data.name"] = "sample"
     flags = [f"--config.{field}={value}" for field, value in overrides.items()]
-    return Trial(run_name(name, config, own), config, (f"--config={source}", *flags))
+    named = set(own) - {"train.epochs"}  # More epochs go on in the same folder.
+    return Trial(run_name(name, config, named), config, (f"--config={source}", *flags))
 
 
 def expand(sweep: Sweep, shared: Mapping[str, str]) -> list[Trial]:

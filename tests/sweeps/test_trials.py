@@ -65,6 +65,12 @@ def test_tuning_for_less_leaves_the_frozen_frozen():
     assert set(epochs("lee_table5")) == {1}
 
 
+def test_a_trial_keeps_its_folder_when_its_epochs_grow():
+    definition = read_sweep(Path("launch/smoke.py"))
+    before, after = (expand(definition, shared) for shared in ({}, {"train.epochs": "30"}))
+    assert [trial.name for trial in before] == [trial.name for trial in after]
+
+
 def test_numpy_values_count_as_plain_ones():
     (trial,) = expand(seg_jax.Sweep([("configs/bilstm.py", {"seed": np.int64(2)})]), {})
     assert trial.name == "bilstm-sample-seed=2"
