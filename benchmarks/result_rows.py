@@ -65,7 +65,7 @@ ROWS = [
             "cross_segment",
             {**ONE_EPOCH, "model.context": n, **FEW},
         )
-        for n in (2, 4, 6)
+        for n in (4, 6)
     ),
     *(
         Row(
