@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
 from seg_jax import packing
+from seg_jax.dropout import Dropout
 from seg_jax.encoders.layers import DenseAttention, TransformerLayer, stack
 
 
@@ -56,7 +57,7 @@ class FlaxBert(nn.Module):
         x += nn.Embed(self.token_types, self.hidden, name="token_types")(token_types)
         x += nn.Embed(self.positions, self.hidden, name="positions")(positions)
         x = nn.LayerNorm(self.epsilon, use_fast_variance=False, name="embedding_norm")(x)
-        x = nn.Dropout(self.dropout, deterministic=not train)(x)
+        x = Dropout(self.dropout, deterministic=not train)(x)
 
         layer_type = (
             nn.remat(TransformerLayer, prevent_cse=False, static_argnums=(3,))

@@ -8,6 +8,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
+from seg_jax.dropout import Dropout
+
 
 class DenseAttention(nn.Module):
     """Each place attends to every place of its own sequence."""
@@ -28,7 +30,7 @@ class DenseAttention(nn.Module):
         # Padding attends to padding, so no softmax is ever empty.
         together = ids[:, None, :, None] == ids[:, None, None, :]
         weights = jax.nn.softmax(jnp.where(together, scores, -jnp.inf))
-        weights = nn.Dropout(self.dropout, deterministic=not train)(weights)
+        weights = Dropout(self.dropout, deterministic=not train)(weights)
         return weights.astype(value.dtype) @ value
 
 
@@ -53,7 +55,7 @@ class TransformerLayer(nn.Module):
             return nn.Dense(features, dtype=self.dtype, name=name)
 
         def add_and_norm(x: Array, update: Array, name: str) -> Array:
-            update = nn.Dropout(self.dropout, deterministic=not train)(update)
+            update = Dropout(self.dropout, deterministic=not train)(update)
             # The fast variance loses digits on the few huge features that these models have.
             return nn.LayerNorm(self.epsilon, use_fast_variance=False, name=name)(x + update)
 

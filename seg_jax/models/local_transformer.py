@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
+from seg_jax.dropout import Dropout
 from seg_jax.models.transformer import TransformerHead
 
 _MIN_BLOCK = 8
@@ -56,7 +57,7 @@ class LocalAttention(nn.Module):
             abs(offsets) <= self.window
         )
         weights = jax.nn.softmax(jnp.where(visible, scores, -jnp.inf))
-        weights = nn.Dropout(self.dropout, deterministic=not train)(weights)
+        weights = Dropout(self.dropout, deterministic=not train)(weights)
         return (weights @ in_blocks(value, margin)).reshape(rows, heads, -1, size)[:, :, :n]
 
 

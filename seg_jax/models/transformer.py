@@ -7,6 +7,7 @@ import flax.linen as nn
 from jaxtyping import Array, Float, Int
 
 from seg_jax import packing
+from seg_jax.dropout import Dropout
 from seg_jax.encoders.layers import DenseAttention, TransformerLayer, stack
 
 
@@ -25,7 +26,7 @@ class TransformerHead(nn.Module):
         attention: Callable[..., nn.Module],
         train: bool,
     ) -> Float[Array, "rows n-1"]:
-        x = nn.Dropout(self.dropout, deterministic=not train)(nn.LayerNorm(name="input_norm")(x))
+        x = Dropout(self.dropout, deterministic=not train)(nn.LayerNorm(name="input_norm")(x))
         layer = TransformerLayer(
             self.heads, self.feed_forward, nn.relu, attention, self.dropout, name="layers"
         )

@@ -7,6 +7,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
 from seg_jax import packing
+from seg_jax.dropout import Dropout
 from seg_jax.encoders.layers import DenseAttention, TransformerLayer, stack
 
 
@@ -38,7 +39,7 @@ class Transformer2(nn.Module):
         *,
         train: bool,
     ) -> tuple[Float[Array, "rows n-1"], Float[Array, "rows n topics"]]:
-        dropout = nn.Dropout(self.dropout, deterministic=not train)
+        dropout = Dropout(self.dropout, deterministic=not train)
         x = jnp.concatenate([sentences, pairs], -1)
         d = x.shape[-1]
         x = dropout(x * d**0.5 + sinusoids(packing.positions(document_ids), d))

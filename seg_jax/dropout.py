@@ -1,0 +1,31 @@
+"""Dropout with cheap random bits. On a CPU, Flax's takes as long as the layer that it feeds."""
+
+import math
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float
+
+
+def _mix(x: Array) -> Array:
+    """MurmurHash3's finaliser: each bit of the result depends on every bit of `x`."""
+    x = (x ^ x >> 16) * jnp.uint32(0x85EBCA6B)
+    x = (x ^ x >> 13) * jnp.uint32(0xC2B2AE35)
+    return x ^ x >> 16
+
+
+class Dropout(nn.Module):
+    """A stand-in for `nn.Dropout` that hashes each entry's index with two words from the key."""
+
+    rate: float
+    deterministic: bool
+
+    @nn.compact
+    def __call__(self, x: Float[Array, "*shape"]) -> Float[Array, "*shape"]:
+        if self.deterministic or not self.rate:
+            return x
+        first, second = jax.random.key_data(self.make_rng("dropout"))[:2]
+        index = jnp.arange(math.prod(x.shape), dtype=jnp.uint32).reshape(x.shape)
+        bits = _mix(_mix(index + first) ^ second)
+        return jnp.where(bits >= jnp.uint32(int(self.rate * 2**32)), x / (1 - self.rate), 0)
