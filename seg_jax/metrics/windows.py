@@ -77,6 +77,27 @@ class Windows:
         errors = np.asarray(_count_errors(*map(_padded, arrays)))[..., : len(self.counts)]
         return errors / np.maximum(self.counts, 1)
 
+    def pk_by_level(self, levels: Int[np.ndarray, " n"], count: int) -> Float[np.ndarray, " count"]:
+        """The mean P_k of `count` nested hypotheses. Number t cuts wherever the level passes t.
+
+        A window holds a cut until t reaches its highest level, so one pass scores them all.
+        """
+        starts = np.flatnonzero(self._window_ends > np.arange(len(levels)))
+        ends = self._window_ends[starts]
+        widths, highest = ends - starts, np.zeros(len(starts), levels.dtype)
+        span = 1
+        while span <= widths.max(initial=0):
+            # Each level is now the highest of `span` in a row. Two such runs cover a window.
+            covered = np.flatnonzero((span <= widths) & (widths < 2 * span))
+            highest[covered] = np.maximum(levels[starts[covered]], levels[ends[covered] - span])
+            levels, span = np.maximum(levels[:-span], levels[span:]), 2 * span
+        before = np.cumulative_sum(self.reference, dtype=np.int32, include_initial=True)
+        expected = before[ends] > before[starts]
+        weights = np.repeat(1 / np.maximum(self.counts, 1), self.counts) / len(self.counts)
+        changes = np.bincount(highest, np.where(expected, weights, -weights), count + 1)
+        # Rounding keeps equal scores equal, whatever the order of the sums.
+        return np.abs(weights[~expected].sum() + changes.cumsum()[:count]).round(12)
+
 
 def _checked_rates(
     references: Sequence[Lengths], hypotheses: Sequence[Lengths], k: int | None

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from seg_jax.inference.decoding import cuts
 from seg_jax.methods.base import Probabilities
 from seg_jax.metrics.windows import Windows
 
@@ -12,9 +11,10 @@ from seg_jax.metrics.windows import Windows
 def search_threshold(
     windows: Windows, probabilities: Sequence[Probabilities], thresholds: Sequence[float]
 ) -> tuple[float, float]:
-    """The threshold with the least mean P_k, the first of any equals, and that P_k."""
+    """Of ascending thresholds, the first with the least mean P_k, and that P_k."""
     # No window reaches past a document's last sentence, so the value put there plays no part.
-    flat = np.concatenate([part for gaps in probabilities for part in (gaps, np.zeros(1))])
-    pk = windows.rates(cuts(flat, thresholds))[0].mean(axis=-1)
+    last = np.zeros(1, np.float32)
+    flat = np.concatenate([part for gaps in probabilities for part in (gaps, last)])
+    pk = windows.pk_by_level(np.searchsorted(thresholds, flat), len(thresholds))
     best = int(pk.argmin())
     return thresholds[best], float(pk[best])

@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from seg_jax.inference.decoding import cuts
 from seg_jax.methods.heads import DotBiLSTMMethod
@@ -34,3 +36,13 @@ def test_the_search_equals_trying_each_threshold_in_turn():
     best = min(np.arange(0.05, 0.96, 0.05), key=mean_pk)
     found = search_threshold(Windows(references), probabilities, DotBiLSTMMethod.thresholds)
     assert found == pytest.approx((best, mean_pk(best)))
+
+
+@given(st.data(), st.sampled_from([None, 1, 3, 8]))
+def test_one_pass_equals_scoring_each_threshold_apart(data, k):
+    lengths = st.lists(st.integers(1, 12), min_size=1, max_size=4)
+    windows = Windows(data.draw(st.lists(lengths, min_size=1, max_size=3)), k)
+    size = len(windows.reference)
+    levels = np.array(data.draw(st.lists(st.integers(0, 3), min_size=size, max_size=size)))
+    expected = windows.rates(levels > np.arange(3)[:, None])[0].mean(axis=-1)
+    assert windows.pk_by_level(levels, 3) == pytest.approx(expected)
