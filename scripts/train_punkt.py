@@ -18,6 +18,7 @@ from nltk.tokenize import punkt
 from seg_jax.data import sentences
 from seg_jax.data.corpus import read_corpus
 from seg_jax.data.formats.lines import Wiki727KOptions
+from seg_jax.data.punkt import PARAMETERS
 
 # Training alone misses even "Dr." and "St.".
 ABBREVIATIONS = """
@@ -60,7 +61,7 @@ def train(corpus: Path) -> None:
             if flags and (counts[word] >= MIN_COUNT or word == "##number##")
         },
     }
-    sentences.PUNKT_PARAMETERS.write_text(json.dumps(parameters, separators=(",", ":")) + "\n")
+    PARAMETERS.write_text(json.dumps(parameters, separators=(",", ":")) + "\n")
 
 
 def agreement(corpus: Path) -> float:

@@ -4,15 +4,12 @@ A splitter takes a text and the pattern that ends its paragraphs. It returns asc
 spans that cover everything but the white space between sentences.
 """
 
-import collections
 import functools
 import itertools
-import json
 import re
 from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path
-from typing import Any
 
+from seg_jax.data.punkt import sentence_ends
 from seg_jax.errors import InputError
 
 Span = tuple[int, int]
@@ -20,12 +17,11 @@ Splitter = Callable[[str, re.Pattern[str]], list[Span]]
 
 LINE_BREAK = re.compile(r"(?>\r\n|\r|\n)")
 BLANK_LINE = re.compile(rf"{LINE_BREAK.pattern}[^\S\r\n]*+{LINE_BREAK.pattern}")
-PUNKT_PARAMETERS = Path(__file__).with_name("punkt.json")
 
 # Chinese and Japanese put no space after these marks, and Punkt does not know them. After a
 # quotation, と carries the sentence on.
 _FULL_WIDTH_END = re.compile("[。！？]++(?:[」』）”’]++(?!と)|(?![」』）”’]))")  # noqa: RUF001
-_SPACE = re.compile(r"\s")
+_SPACE = re.compile(r"[^\S ]")
 
 
 def _trimmed(text: str, spans: Iterable[Span]) -> Iterator[Span]:
@@ -46,25 +42,13 @@ def split_lines(text: str) -> list[Span]:
     return list(_cut_after(text, LINE_BREAK))
 
 
-@functools.cache
-def _builtin_punkt() -> Any:
-    from nltk.tokenize import punkt
-
-    stored = json.loads(PUNKT_PARAMETERS.read_bytes())
-    parameters = punkt.PunktParameters()
-    parameters.abbrev_types = set(stored["abbreviations"])
-    parameters.collocations = {tuple(pair.split()) for pair in stored["collocations"]}
-    parameters.sent_starters = set(stored["sentence_starters"])
-    parameters.ortho_context = collections.defaultdict(int, stored["orthography"])
-    return punkt.PunktSentenceTokenizer(parameters)
-
-
 def _split_builtin(text: str, paragraph_break: re.Pattern[str]) -> list[Span]:
     spans = []
     for offset, end in _cut_after(text, paragraph_break, _FULL_WIDTH_END):
         # Punkt reads some marks differently at a line's end, so hide how the text was wrapped.
         paragraph = _SPACE.sub(" ", text[offset:end])
-        spans += [(offset + a, offset + b) for a, b in _builtin_punkt().span_tokenize(paragraph)]
+        ends = (offset + own for own in sentence_ends(paragraph))
+        spans += itertools.pairwise([offset, *ends, end])
     return list(_trimmed(text, spans))
 
 

@@ -1,0 +1,95 @@
+"""Applies Punkt (Kiss and Strunk 2006) with the parameters that ship in punkt.json.
+
+It finds the sentence ends that NLTK finds with them, which a test holds it to. NLTK itself takes
+longer to import than `seg-jax segment` may take in all.
+"""
+
+import functools
+import itertools
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+PARAMETERS = Path(__file__).with_name("punkt.json")
+
+# The bits of a word's orthography: in which case it was seen, and where in a sentence.
+_UPPER, _UPPER_INSIDE, _LOWER, _LOWER_FIRST = 0b0001110, 0b0000100, 0b1110000, 0b0010000
+
+_QUOTES = "\"'\u2018\u2019\u201c\u201d\xab\xbb"
+_APART = rf"[{_QUOTES}()\[\]{{}};:*@?!]"  # Marks that are never part of a word.
+_RUN = r"--+|\.\.+|\. \.(?: \.)+"
+_EDGE = rf" |$|{_APART}|{_RUN}"
+_TOKEN = re.compile(rf"""{_RUN}|[^-()\[\]{{}}"`:;&#*@, ]\S*?(?=,?(?:{_EDGE}))|\S""")
+_CANDIDATE = re.compile(rf"(?<!\S)\S*[.?!](?=({_APART}| +\S+))")
+_LEADING_MARK = re.compile(rf"[.?!]{_APART}")
+_CLOSING = re.compile(rf"[{_QUOTES})\]}}]+(?= |--|$)")
+_NUMBER = re.compile(r"-?[.,]?\d[\d,.-]*")
+_INITIAL = re.compile(r"[^\W\d]\.")
+_SPACES = re.compile(" *")
+
+
+def _type(token: str, *, keep_period: bool) -> str:
+    """The form in which the parameters list a token."""
+    if _NUMBER.fullmatch(token):
+        return "##number##"
+    return token.lower() if keep_period or token == "." else token.lower().removesuffix(".")
+
+
+class _Rules:
+    def __init__(self) -> None:
+        stored = json.loads(PARAMETERS.read_bytes())
+        self._abbreviations = set(stored["abbreviations"])
+        self._collocations = set(stored["collocations"])
+        self._starters = set(stored["sentence_starters"])
+        self._orthography = stored["orthography"]
+
+    def _plainly_ends(self, token: str) -> bool:
+        """Judged by itself: a mark, or a full stop on anything but an abbreviation."""
+        if not token.endswith(".") or token.endswith(".."):
+            return token in ("?", "!")
+        word = token[:-1].lower()
+        return self._abbreviations.isdisjoint((word, word.rpartition("-")[2]))
+
+    def ends(self, token: str, following: str) -> bool:
+        plainly = self._plainly_ends(token)
+        if not token.endswith("."):
+            return plainly
+        own = _type(token, keep_period=False)
+        other = _type(following, keep_period=not self._plainly_ends(following))
+        if f"{own} {other}" in self._collocations:
+            return False
+        seen, capital = self._orthography.get(other, 0), following[0].isupper()
+        initial = bool(_INITIAL.fullmatch(token))
+        opens = capital and seen & _LOWER and not seen & _UPPER_INSIDE
+        if not plainly:
+            return not initial and bool(opens or (capital and other in self._starters))
+        if not initial and own != "##number##":
+            return True
+        goes_on = following in (";", ":", ",", ".", "!", "?") or (
+            following[0].islower() and (seen & _UPPER or not seen & _LOWER_FIRST)
+        )
+        return not goes_on and not (initial and capital and not seen & _LOWER)
+
+
+_rules = functools.cache(_Rules)
+
+
+def _marks(text: str) -> Iterator[int]:
+    """The offsets just past the marks that end sentences."""
+    ends = _rules().ends
+    for word in _CANDIDATE.finditer(text):
+        candidates = [(word.end(), word[0] + word[1])]
+        if len(word[0]) > 1 and (leading := _LEADING_MARK.match(word[0])):
+            candidates.insert(0, (word.start() + 1, leading[0]))
+        for end, context in candidates:
+            if any(itertools.starmap(ends, itertools.pairwise(_TOKEN.findall(context)))):
+                yield end
+
+
+def sentence_ends(text: str) -> Iterator[int]:
+    """Of a paragraph whose only white space is the space. A closing quote stays with its mark."""
+    for end, limit in itertools.pairwise([*_marks(text), len(text)]):
+        spaces = _SPACES.match(text, end)
+        closing = spaces and _CLOSING.match(text, spaces.end(), limit)
+        yield closing.end() if closing else end
