@@ -36,7 +36,7 @@ def _split(batch: Tree, shares: int, axis: int = 0) -> Tree:
         before, after = rows.shape[:axis], rows.shape[axis + 1 :]
         if missing := -rows.shape[axis] % shares:
             rows = np.concatenate([rows, np.zeros((*before, missing, *after), rows.dtype)], axis)
-        return rows.reshape(*before, shares, -1, *after)
+        return rows.reshape(*before, shares, rows.shape[axis] // shares, *after)
 
     return jax.tree.map(split, batch)
 
@@ -70,22 +70,23 @@ def map_rows(
     def run(params: Tree, batches: Iterable[Tree]) -> Iterator[Tree]:
         params = replicate(params)
         for output in one_behind(mapped(params, _split(batch, len(devices))) for batch in batches):
-            yield jax.tree.map(lambda shards: shards.reshape(-1, *shards.shape[2:]), output)
+            yield jax.tree.map(np.concatenate, output)
 
     return run
 
 
 def train_step(
-    loss: Loss, optimizer: optax.GradientTransformation, seed: int, accumulate: int = 1
-) -> Callable[[Tree, Tree, float], tuple[Tree, tuple[Scalar, Scalar]]]:
-    """Builds `step(state, batch, rate) -> (state, (loss sum, count))`, which consumes its state.
+    loss: Loss, optimizer: optax.GradientTransformation, accumulate: int = 1
+) -> Callable[[Tree, Tree, int, float], tuple[Tree, tuple[Scalar, Scalar]]]:
+    """Builds `step(state, batch, seed, rate) -> (state, (loss sum, count))`, which eats its state.
 
-    The state is a replicated dict of `params`, `optimizer` and `step`. The gradient is summed over
-    up to `accumulate` parts of the batch, and the update is multiplied by `rate`.
-    `loss(params, batch, key)` gives a sum and a count.
+    The state is a replicated dict of `params`, `optimizer`, `step` and any `average` of the
+    parameters. The gradient is summed over up to `accumulate` parts of the batch, and the update is
+    multiplied by `rate`. `loss(params, batch, key)` gives a sum and a count. The seed is an
+    argument, so that runs which differ only in it share one compiled step.
     """
 
-    def add(state: Tree, batch: Tree, sums: Tree, part: Array) -> Tree:
+    def add(state: Tree, batch: Tree, sums: Tree, part: Array, seed: Array) -> Tree:
         key = jax.random.fold_in(jax.random.key(seed), state["step"])
         key = jax.random.fold_in(key, part * jax.lax.axis_size(_AXIS) + jax.lax.axis_index(_AXIS))
         local = jax.value_and_grad(loss, has_aux=True)(state["params"], batch, key)
@@ -93,22 +94,29 @@ def train_step(
         found = jax.lax.psum(local, _AXIS)
         return found if sums is None else jax.tree.map(jnp.add, sums, found)
 
-    def update(state: Tree, batch: Tree, sums: Tree, part: Array, rate: Scalar) -> Tree:
-        (total, count), gradients = add(state, batch, sums, part)
+    def update(
+        state: Tree, batch: Tree, sums: Tree, part: Array, seed: Array, rate: Scalar
+    ) -> Tree:
+        (total, count), gradients = add(state, batch, sums, part, seed)
         gradients = jax.tree.map(lambda g: g / jnp.maximum(count, 1), gradients)
         updates, optimizer_state = optimizer.update(gradients, state["optimizer"], state["params"])
         params = optax.apply_updates(state["params"], jax.tree.map(lambda u: rate * u, updates))
-        state = {"params": params, "optimizer": optimizer_state, "step": state["step"] + 1}
+        state = {**state, "params": params, "optimizer": optimizer_state, "step": state["step"] + 1}
+        if "average" in state:
+            # Polynomial decay (Shamir and Zhang 2013): step t counts about as t cubed, so the
+            # average spans the same share of a run of any length, and has no horizon to tune.
+            share = 4 / (state["step"] + 3)
+            state["average"] = optax.incremental_update(params, state["average"], share)
         return state, (total, count)
 
     add_mapped = jax.pmap(
-        add, _AXIS, in_axes=(None, 0, None, None), out_axes=None, donate_argnums=2
+        add, _AXIS, in_axes=(None, 0, None, None, None), out_axes=None, donate_argnums=2
     )
     update_mapped = jax.pmap(
-        update, _AXIS, in_axes=(None, 0, None, None, None), out_axes=None, donate_argnums=0
+        update, _AXIS, in_axes=(None, 0, None, None, None, None), out_axes=None, donate_argnums=0
     )
 
-    def step(state: Tree, batch: Tree, rate: float) -> Tree:
+    def step(state: Tree, batch: Tree, seed: int, rate: float) -> Tree:
         local = jax.local_device_count()
         own = slice(local * jax.process_index(), local * (jax.process_index() + 1))
         shards = jax.tree.map(itemgetter(own), _split(batch, jax.device_count()))
@@ -117,7 +125,9 @@ def train_step(
         parts, sums = _split(shards, count, axis=1), None
         *earlier, last = (jax.tree.map(itemgetter(np.s_[:, n]), parts) for n in range(count))
         for number, part in enumerate(earlier):
-            sums = add_mapped(state, part, sums, np.int32(number))
-        return update_mapped(state, last, sums, np.int32(count - 1), np.float32(rate))
+            sums = add_mapped(state, part, sums, np.int32(number), np.int32(seed))
+        return update_mapped(
+            state, last, sums, np.int32(count - 1), np.int32(seed), np.float32(rate)
+        )
 
     return step

@@ -175,6 +175,14 @@ def finished_run(tiny_config, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def fast_run(tiny_config, tmp_path_factory):
+    """The workdir of a run of `fast` that has learned the tiny corpus."""
+    workdir = tmp_path_factory.mktemp("fast")
+    seg_jax.train_and_evaluate(tiny_config("fast", train__batch_size=2), workdir)
+    return workdir
+
+
+@pytest.fixture(scope="session")
 def tiny_method(tiny_config):
     """Makes a method that has studied some documents."""
     from seg_jax.methods.table import build_method

@@ -25,9 +25,9 @@ def tuning_gradient(config, accumulate, rate=1.0):
     traced = str(jax.make_jaxpr(method.loss)(params, batch, jax.random.key(0)))
     assert ("remat" in traced) == config.encoder.remat
     state = {"params": method.init(None), "optimizer": optimizer.init(params), "step": np.int32(0)}
-    step = parallel.train_step(method.loss, optimizer, 0, accumulate)
+    step = parallel.train_step(method.loss, optimizer, accumulate)
     moved = jax.tree.map(
-        np.subtract, params, step(parallel.replicate(state), batch, rate)[0]["params"]
+        np.subtract, params, step(parallel.replicate(state), batch, 0, rate)[0]["params"]
     )
     return np.concatenate([np.ravel(leaf) for leaf in jax.tree.leaves(moved)])
 
@@ -50,8 +50,8 @@ def compute(overrides):
     }
     optimizer = optax.sgd(1.0)
     state = {"params": params, "optimizer": optimizer.init(params), "step": np.int32(0)}
-    step = parallel.train_step(method.loss, optimizer, seed=0)
-    state, loss = step(parallel.replicate(jax.tree.map(np.array, state)), batch, 1.0)
+    step = parallel.train_step(method.loss, optimizer)
+    state, loss = step(parallel.replicate(jax.tree.map(np.array, state)), batch, 0, 1.0)
     moved = jax.tree.map(lambda old, new: np.ravel(old - new), params, state["params"])
     return (
         method,

@@ -19,6 +19,7 @@ WIDTH = 16
 
 _LSTM = {"model.hidden": 16}
 _ATTENTION = {"model.layers": 2, "model.heads": 4, "model.feed_forward": 32}
+_CUES = {"model.hidden": 8, "model.layers": 1, "model.members": 2, "model.dropout": 0.1}
 _WORDS = {"model.hidden": 8, "model.layers": 1, "encoder.max_tokens": 32}
 # For each config, the overrides that suit it to this corpus.
 SIZES = {
@@ -36,6 +37,8 @@ SIZES = {
     "topictiling": {"model.topics": 3, "model.stop_share": 1.0, "model.iterations": 10},
     "texttiling": {"model.window": 2, "model.smoothing": 1, "model.stop_share": 1.0},
     "no_boundaries": {},
+    "fast": _CUES,
+    "best": _CUES,
 }
 
 

@@ -34,7 +34,10 @@ _RULES: dict[str, _Rule] = {
     "model.dropped_components": (lambda value: 0 <= value < 16, "from 0 to 15"),
     "model.dropout": _FRACTION,
     "model.keep_non_boundaries": _SHARE,
+    "model.shuffle": (lambda value: 0 <= value <= 1, "from 0 to 1"),
     "model.stop_share": _SHARE,
+    "model.token_dropout": _FRACTION,
+    "model.topic_weight": (lambda value: 0 <= value < math.inf, "at least 0"),
     "train.warmup_epochs": _COUNT,
 }
 

@@ -5,9 +5,10 @@ named by a digest of the encoder's weights, its settings and the sentences.
 """
 
 import contextlib
+import contextvars
 import itertools
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import filelock
@@ -26,6 +27,17 @@ Vectors = Float[np.ndarray, "n d"]
 _FORMAT_VERSION = 1
 _SHARD_SENTENCES = 4096  # An interrupted run loses at most one shard's work.
 _MAX_SHARDS = 128  # Each one keeps a file open.
+_bypassed = contextvars.ContextVar("bypassed", default=False)
+
+
+@contextlib.contextmanager
+def bypassed() -> Iterator[None]:
+    """For text that will not come again, whose vectors would only fill the disk."""
+    token = _bypassed.set(True)
+    try:
+        yield
+    finally:
+        _bypassed.reset(token)
 
 
 def _shards(documents: Sequence[Document]) -> Iterator[Sequence[Document]]:
@@ -48,13 +60,6 @@ def _write(path: Path, vectors: Vectors) -> None:
             with storage.atomic_writer(path) as file:
                 np.save(file, vectors)
                 file.write(_checksum(vectors))
-
-
-def _turn_to_write(path: Path) -> contextlib.AbstractContextManager[None]:
-    """A run that comes second waits for the one that is encoding, and then finds the work done."""
-    if all(hosts.gather(path.exists())):
-        return contextlib.nullcontext()
-    return hosts.held(filelock.FileLock(storage.cache_folder() / "locks" / f"{path.stem}.lock"))
 
 
 def _read(path: Path, shape: tuple[int, int]) -> Vectors:
@@ -83,6 +88,37 @@ def _with_previous(
     ]
 
 
+def _cached(key: str, shape: tuple[int, int], encode: Callable[[], Vectors]) -> Vectors:
+    path = storage.cache_folder() / "vectors" / f"{key}.npy"
+    if not all(hosts.gather(path.exists())):
+        # A run that comes second waits for the one that is encoding, and then finds the work done.
+        with hosts.held(filelock.FileLock(storage.cache_folder() / "locks" / f"{key}.lock")):
+            if not all(hosts.gather(path.exists())):
+                _write(path, encode())
+    with hosts.together():
+        return _read(path, shape)
+
+
+def _shard_vectors(
+    encoder: SentenceEncoder,
+    shard: Sequence[Document],
+    pairs: bool,
+    progress: Callable[[int], object],
+) -> Vectors:
+    sentences = [sentence for document in shard for sentence in document.sentences]
+
+    def encode() -> Vectors:
+        tokens = encoder.tokenize(sentences)
+        tokens = _with_previous(encoder, shard, tokens) if pairs else tokens
+        return encoder.encode_tokens(encoder.params, tokens, progress)
+
+    if _bypassed.get():
+        return encode()
+    text = [document.sentences for document in shard] if pairs else sentences
+    key = storage.digest([_FORMAT_VERSION, encoder.identity, text])
+    return _cached(key, (len(sentences), encoder.module.hidden), encode)
+
+
 def document_vectors(
     encoder: SentenceEncoder, documents: Sequence[Document], *, pairs: bool = False
 ) -> list[Vectors]:
@@ -91,21 +127,10 @@ def document_vectors(
     With `pairs`, each sentence is encoded together with the one before it, or with nothing.
     """
     found: list[Vectors] = []
-    total = sum(map(len, documents))
+    total, done = sum(map(len, documents)), 0
     with tqdm(desc="Encoding", total=total, unit=" sentences", leave=False, disable=None) as bar:
         for shard in _shards(documents):
-            sentences = [sentence for document in shard for sentence in document.sentences]
-            text = [document.sentences for document in shard] if pairs else sentences
-            key = storage.digest([_FORMAT_VERSION, encoder.identity, text])
-            path = storage.cache_folder() / "vectors" / f"{key}.npy"
-            with _turn_to_write(path):
-                if all(hosts.gather(path.exists())):
-                    bar.update(len(sentences))
-                else:
-                    tokens = encoder.tokenize(sentences)
-                    tokens = _with_previous(encoder, shard, tokens) if pairs else tokens
-                    _write(path, encoder.encode_tokens(encoder.params, tokens, bar.update))
-            with hosts.together():
-                vectors = _read(path, (len(sentences), encoder.module.hidden))
+            vectors = _shard_vectors(encoder, shard, pairs, bar.update)
             found += np.split(vectors, np.cumsum([len(document) for document in shard])[:-1])
+            bar.update((done := done + len(vectors)) - bar.n)
     return found

@@ -107,6 +107,25 @@ def load_tokenizer(folder: Path) -> Any:
     return _load("AutoTokenizer", folder)
 
 
+def load_bare_tokenizer(folder: Path) -> Any:
+    """The tokenizers library's own object, which neither pads nor cuts.
+
+    transformers takes seconds to import, so it is asked only for a vocabulary in an older format.
+    """
+    import tokenizers
+
+    if not (path := folder / "tokenizer.json").exists():
+        tokenizer = load_tokenizer(folder).backend_tokenizer
+    else:
+        try:
+            tokenizer = tokenizers.Tokenizer.from_file(str(path))
+        except Exception as error:  # It raises bare Exceptions.
+            raise InputError(f"{path} is damaged ({brief(error)}). {_MEND}") from error
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    return tokenizer
+
+
 def load_module(folder: Path, dtype: Any, remat: bool = False) -> FlaxBert:
     config = _load("AutoConfig", folder)
     check_choice("encoder type", config.model_type, _MODULES)
@@ -122,11 +141,13 @@ def load_module(folder: Path, dtype: Any, remat: bool = False) -> FlaxBert:
     )
 
 
-def _read_tensors(folder: Path) -> dict[str, np.ndarray]:
+def _read_tensors(folder: Path, ending: str = "") -> dict[str, np.ndarray]:
     tensors: dict[str, np.ndarray] = {}
     for path in _matching(folder, _WEIGHTS):
         try:
-            tensors |= safetensors.numpy.load_file(path)
+            with safetensors.safe_open(path, "numpy") as file:
+                keys = file.keys()
+                tensors |= {key: file.get_tensor(key) for key in keys if key.endswith(ending)}
         except safetensors.SafetensorError as error:
             raise InputError(f"{path} is damaged ({brief(error)}). {_MEND}") from error
     # A model saved with a task head has a prefix, and old ones call LayerNorm's gamma and beta.
@@ -136,6 +157,14 @@ def _read_tensors(folder: Path) -> dict[str, np.ndarray]:
         .replace(".beta", ".bias"): tensor
         for key, tensor in tensors.items()
     }
+
+
+def load_token_table(folder: Path) -> np.ndarray:
+    """A vector for each token, in float32, without reading the other weights."""
+    key = f"{_KEYS['tokens']}.weight"
+    if not (found := list(_read_tensors(folder, key).values())):
+        raise InputError(f"The encoder in {folder} lacks {key}. Choose a BERT or a RoBERTa.")
+    return found[0].astype(np.float32, copy=False)
 
 
 def _their_keys(path: str, layers: int) -> list[str]:

@@ -9,7 +9,7 @@ import jax
 import safetensors.numpy
 from flax import traverse_util
 
-from seg_jax import storage
+from seg_jax import compilation, storage
 from seg_jax.data.document import Document
 from seg_jax.encoders import pretrained
 from seg_jax.errors import InputError, brief, located
@@ -20,6 +20,7 @@ from seg_jax.metrics.predictions import Prediction
 from seg_jax.parallel import Tree
 
 FORMAT_VERSION = 1
+SHIPPED = Path(__file__).parents[1] / "shipped"
 
 _DESCRIPTION, _WEIGHTS, _ENCODER = "model.json", "weights.safetensors", "encoder"
 _KEYS = ("method", "model", "encoder", "learned", "threshold", "splitter", "weights_sha256")
@@ -89,6 +90,7 @@ class Model:
         saved = storage.read_json(path, FORMAT_VERSION, _KEYS, _MEND)
         if not weights.is_file() or storage.file_digest(weights) != saved["weights_sha256"]:
             raise InputError(f"{weights} is missing or damaged. {_MEND}")
+        compilation.use_cache()
         params = traverse_util.unflatten_dict(safetensors.numpy.load_file(weights), sep="/")
         with located(path):
             try:

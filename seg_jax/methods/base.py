@@ -31,11 +31,13 @@ class Output:
         probabilities: One for each of the n - 1 gaps.
         topics: One for each sentence, if the method predicts them.
         tasks: For each side task, how many answers were right and how many there were.
+        ungathered: The probabilities before `gather_peaks`, if the method applies that.
     """
 
     probabilities: Probabilities
     topics: list[str] | None = None
     tasks: dict[str, list[int]] | None = None
+    ungathered: Probabilities | None = None
 
 
 class Method(abc.ABC, Generic[Inputs]):
@@ -48,14 +50,16 @@ class Method(abc.ABC, Generic[Inputs]):
         thresholds: Those among which validation chooses.
         needs_topics: Whether it learns topics, and so can train only on a corpus that has them.
         uses_encoder: Whether it reads the config's `encoder` section.
+        averages: Whether it predicts with an average of its parameters over the steps.
         model: The `model` section.
-        learned: What `study` found in the training documents, as JSON values. It is saved.
+        learned: What `study` and `calibrate` found, as JSON values. It is saved.
     """
 
     defaults: ClassVar[dict[str, Any]] = {}
     thresholds: ClassVar[tuple[float, ...]] = (0.5,)
     needs_topics = False
     uses_encoder = True
+    averages = False
 
     def __init__(self, model: Mapping[str, Any], encoder: Mapping[str, Any]) -> None:
         """Takes those two sections of a config, or of its own `settings`."""
@@ -106,6 +110,9 @@ class Method(abc.ABC, Generic[Inputs]):
     @abc.abstractmethod
     def prepare(self, documents: Sequence[Document]) -> Inputs:
         """Does the work on a split that is the same in every epoch."""
+
+    def calibrate(self, inputs: Inputs) -> None:
+        """Adds to `learned` what needs the prepared training split."""
 
     def init(self, key: PRNGKeyArray) -> Tree:
         """New parameters, as nested dicts of arrays. An encoder's go under `encoder`."""

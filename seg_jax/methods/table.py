@@ -8,6 +8,7 @@ from seg_jax.methods import heads
 from seg_jax.methods.base import Method
 from seg_jax.methods.bilstm_bert import BiLSTMBertMethod
 from seg_jax.methods.cross_segment import CrossSegment
+from seg_jax.methods.cue_lstm import Best, Fast
 from seg_jax.methods.no_boundaries import NoBoundaries
 from seg_jax.methods.pairseg import PairSeg
 from seg_jax.methods.sector import SectorMethod
@@ -30,6 +31,8 @@ METHODS: dict[str, type[Method]] = {
     "topictiling": TopicTiling,
     "texttiling": TextTiling,
     "no_boundaries": NoBoundaries,
+    "fast": Fast,
+    "best": Best,
 }
 
 

@@ -22,6 +22,8 @@ TITLES = {
     "transformer": "Transformer",
     "local_transformer": "Local Transformer",
     "dot_bilstm": "Dot-BiLSTM",
+    "fast": "seg_jax fast",
+    "best": "seg_jax best",
 }
 
 

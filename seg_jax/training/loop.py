@@ -44,14 +44,21 @@ class Trainer:
     def __init__(self, method: Method, train: ConfigDict, seed: int) -> None:
         self._method, self._train, self._seed = method, train, seed
         optimizer = optax.adam(train.learning_rate)
-        self._step = parallel.train_step(method.loss, optimizer, seed, train.accumulate)
+        self._step = parallel.train_step(method.loss, optimizer, train.accumulate)
         params = method.init(jax.random.key(seed))
         state = {
             "params": params,
             "optimizer": jax.jit(optimizer.init)(params),
             "step": np.zeros((), np.int32),
         }
+        if method.averages:
+            state["average"] = jax.tree.map(np.array, params)
         self.state = parallel.replicate(state)
+
+    @property
+    def params(self) -> Tree:
+        """Those to predict with."""
+        return self.state.get("average", self.state["params"])
 
     def run_epoch(self, inputs: Any, epoch: int) -> float | None:
         """Trains on every batch once. Returns the mean loss, if there was any."""
@@ -63,7 +70,7 @@ class Trainer:
 
         def losses() -> Iterator[Tree]:
             for batch in tqdm(batches, f"Epoch {epoch}", steps, leave=False, disable=None):
-                self.state, loss = self._step(self.state, batch, rate)
+                self.state, loss = self._step(self.state, batch, self._seed, rate)
                 yield loss
 
         total = terms = 0.0
@@ -117,7 +124,7 @@ def fit(
         while not _finished(history, settings):
             epoch, start = len(history) + 1, time.perf_counter()
             loss = trainer.run_epoch(train, epoch)
-            outputs = method.predict(trainer.state["params"], validation)
+            outputs = method.predict(trainer.params, validation)
             probabilities = [output.probabilities for output in outputs]
             if not np.isfinite(np.concatenate(probabilities)).all():
                 raise _diverged("validation probabilities", epoch)
@@ -133,6 +140,6 @@ def fit(
             history.append(hosts.broadcast(record))  # So that all processes stop at one epoch.
             if best_epoch(history)["epoch"] == epoch:
                 # A copy, since the next step writes over the state's own memory.
-                best = jax.tree.map(np.array, trainer.state["params"])
+                best = jax.tree.map(np.array, trainer.params)
             journal.record({"state": trainer.state, "best": best}, history)
     return best, history

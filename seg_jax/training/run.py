@@ -10,7 +10,7 @@ from typing import Any
 import jax
 from ml_collections import ConfigDict
 
-from seg_jax import hosts, storage
+from seg_jax import compilation, hosts, storage
 from seg_jax.config.fields import PATH_FIELDS, flatten, resolve
 from seg_jax.data.document import Document
 from seg_jax.data.splits import fingerprint, load_splits
@@ -78,6 +78,7 @@ def _train_and_score(
         sentences = sum(map(len, documents))
         logger.info("Preparing %s: %d documents, %d sentences.", split, len(documents), sentences)
         inputs[split] = method.prepare(documents)
+    method.calibrate(inputs["train"])
 
     windows = Windows([document.segments for document in splits["validation"]])
     params, history = loop.fit(
@@ -111,6 +112,7 @@ def train_and_evaluate(config: ConfigDict, workdir: str | os.PathLike[str]) -> r
     Raises:
         InputError: If the config, the data or the folder's contents are wrong.
     """
+    compilation.use_cache()
     with hosts.together():
         config, workdir = resolve(config), Path(workdir).expanduser()
     hosts.first(lambda: check_config(workdir, config))

@@ -14,14 +14,19 @@ from tests import tiny
 @pytest.mark.parametrize("name", METHODS)
 def test_each_preset_trains_on_a_small_archive(name, serve_wikisection, tiny_encoder, tmp_path):
     serve_wikisection(lambda file: tiny.records(file, 3, seed=len(file.rpartition("_")[2])))
-    for corpus in WIKISECTION_CORPORA:
-        quick = {"encoder.name": str(tiny_encoder), "data.splitter": "lines", "train.epochs": 1}
-        config = load_config(f"configs/{name}.py:{corpus}", quick | tiny.SIZES[name])
-        config.encoder.finetune.epochs = min(config.encoder.finetune.epochs, 1)
-        results = train_and_evaluate(config, tmp_path / corpus)
-        assert results["test"]["documents"] == 3
-        assert math.isfinite(results["test"]["pk"])
-        assert f"{corpus}_test-0" in (tmp_path / corpus / "predictions/test.jsonl").read_text()
+    quick = {"encoder.name": str(tiny_encoder), "data.splitter": "lines", "train.epochs": 1}
+    configs = {
+        corpus: load_config(f"configs/{name}.py:{corpus}", quick | tiny.SIZES[name])
+        for corpus in WIKISECTION_CORPORA
+    }
+    assert [config.data.name for config in configs.values()] == list(configs)
+    # A method's presets differ only in their values, so the methods take the corpora in turn.
+    corpus, config = list(configs.items())[list(METHODS).index(name) % len(configs)]
+    config.encoder.finetune.epochs = min(config.encoder.finetune.epochs, 1)
+    results = train_and_evaluate(config, tmp_path / "run")
+    assert results["test"]["documents"] == 3
+    assert math.isfinite(results["test"]["pk"])
+    assert f"{corpus}_test-0" in (tmp_path / "run/predictions/test.jsonl").read_text()
 
 
 @pytest.mark.parametrize(

@@ -114,7 +114,7 @@ def test_the_warm_up_rises_from_a_third_like_pytorchs_linear_lr(tiny_config, tin
         [],
     )
     trainer = loop.Trainer(method, config.train, 0)
-    trainer._step = lambda state, batch, rate: steps.append(rate) or (state, (1, 1))
+    trainer._step = lambda state, batch, seed, rate: steps.append(rate) or (state, (1, 1))
     inputs = method.prepare(load_splits(config.data)["train"])
     for epoch in range(1, 8):
         trainer.run_epoch(inputs, epoch)

@@ -55,7 +55,7 @@ def test_every_method_overfits_and_its_moved_model_repeats_its_predictions(
         assert ratio == 1
     elif name != "topictiling":  # LDA can't part topics that are in every document.
         assert ratio < (0.7 if name in ("sector", "texttiling") else 0.3)
-    if name in ("pairseg", "sector", "transformer2"):
+    if name in ("pairseg", "sector", "transformer2", "fast", "best"):
         assert results["test"]["topic_accuracy"] > 0.95
     assert score(read_predictions(tmp_path / "run/predictions/test.jsonl")) == results["test"]
 
@@ -129,7 +129,7 @@ def test_a_deleted_model_is_rebuilt_from_the_checkpoint(tiny_config, workdir, fi
     assert contents(workdir / "model") == contents(finished_run / "model")
 
 
-@pytest.mark.parametrize("name", ["dot_bilstm", "pairseg", "textseg"])
+@pytest.mark.parametrize("name", ["dot_bilstm", "pairseg", "textseg", "fast"])
 def test_nothing_compiles_after_the_first_epoch(name, tiny_config, tmp_path, caplog):
     caplog.set_level(logging.INFO, "seg_jax")
     with jax.log_compiles():
@@ -193,3 +193,15 @@ def test_tensorboard_shows_each_epoch_once_after_a_resume(tiny_config, workdir):
     assert [event.step for event in board] == list(range(1, 9))
     losses = [line["loss"] for line in lines(workdir / "metrics.jsonl")]
     assert [event.value for event in board] == pytest.approx(losses)
+
+
+def test_another_seed_runs_the_same_compiled_step(tiny_config, tiny_method, caplog):
+    method, config = tiny_method("dot_bilstm"), tiny_config()
+    inputs = method.prepare(load_splits(config.data)["train"])
+    first, second = (loop.Trainer(method, config.train, seed) for seed in (0, 1))
+    second.state = jax.tree.map(lambda array: array + 0, first.state)
+    second._step = first._step
+    loss = first.run_epoch(inputs, 1)
+    with jax.log_compiles():
+        assert second.run_epoch(inputs, 1) != loss
+    assert "Compiling" not in caplog.text

@@ -1,0 +1,82 @@
+"""Sentence vectors from an encoder's token table alone, with no pass through its layers."""
+
+import array
+import collections
+import functools
+import itertools
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+from jaxtyping import Float
+
+from seg_jax.encoders import pretrained
+from seg_jax.errors import InputError
+
+Bags = scipy.sparse.csr_array
+"""A row for each sentence and a column for each token. A row's entries are in reading order."""
+
+_CHUNK = 1 << 16  # Sentences. The tokenizer keeps a large record of each different word in them.
+
+
+def _bags(tokens: np.ndarray, starts: np.ndarray, vocabulary: int) -> Bags:
+    return Bags((np.ones(len(tokens), np.float32), tokens, starts), (len(starts) - 1, vocabulary))
+
+
+class StaticEncoder:
+    """A sentence's vector is the sum of its tokens' rows, over the root of their number.
+
+    Attributes:
+        folder: Where the model's files are.
+        revision: The commit that was loaded, or "" for a local folder.
+    """
+
+    def __init__(self, name: str, revision: str = "main") -> None:
+        self.folder, self.revision = pretrained.locate(name, revision)
+
+    @functools.cached_property
+    def table(self) -> Float[np.ndarray, "vocabulary d"]:
+        return pretrained.load_token_table(self.folder)
+
+    @functools.cached_property
+    def tokenizer(self) -> Any:
+        return pretrained.load_bare_tokenizer(self.folder)
+
+    def _tokenize_chunk(self, sentences: Iterable[str]) -> tuple[np.ndarray, np.ndarray]:
+        """The tokens end to end, and how many each sentence has."""
+        # No token spans a space, and most words recur, so each is tokenized only once.
+        numbers: dict[str, int] = collections.defaultdict(itertools.count().__next__)
+        words, starts = array.array("i"), [0]
+        for sentence in sentences:
+            words.extend(map(numbers.__getitem__, sentence.split()))
+            starts.append(len(words))
+        found = self.tokenizer.encode_batch_fast(
+            [f" {word}" for word in numbers], add_special_tokens=False
+        )
+        ids = [encoding.ids for encoding in found]
+        tokens = np.fromiter(itertools.chain.from_iterable(ids), np.int32)
+        if tokens.max(initial=0) >= len(self.table):
+            raise InputError(
+                f"The tokenizer in {self.folder} has more tokens than the model. Save the model "
+                "again with its own tokenizer."
+            )
+        spelt = _bags(tokens, np.cumsum([0, *map(len, ids)]), len(self.table))[np.asarray(words)]
+        return spelt.indices.astype(np.int32), np.diff(spelt.indptr[starts])
+
+    def tokenize(self, sentences: Iterable[str]) -> Bags:
+        """Every token of each sentence, however long, without the special ones."""
+        stream = iter(sentences)
+        chunks = [self._tokenize_chunk(itertools.islice(stream, _CHUNK))]
+        while len(chunks[-1][1]) == _CHUNK:
+            chunks.append(self._tokenize_chunk(itertools.islice(stream, _CHUNK)))
+        tokens, counts = map(np.concatenate, zip(*chunks, strict=True))
+        return _bags(tokens, np.cumulative_sum(counts, include_initial=True), len(self.table))
+
+    def vectors(self, bags: Bags) -> Float[np.ndarray, "sentences d"]:
+        found = bags @ self.table
+        found /= np.sqrt(np.maximum(np.diff(bags.indptr), 1), dtype=np.float32)[:, None]
+        return found
+
+    def encode(self, sentences: Sequence[str]) -> Float[np.ndarray, "sentences d"]:
+        return self.vectors(self.tokenize(sentences))

@@ -1,0 +1,17 @@
+"""An allocator setting for the processes that are ours alone: the commands and the benchmarks."""
+
+import ctypes
+import platform
+
+_TRIM_THRESHOLD, _MMAP_MAX, _ARENA_MAX = -1, -4, -8  # From glibc's malloc.h.
+
+
+def reuse_freed_memory() -> None:
+    """XLA allocates a step's buffers at each call, and glibc hands large ones back to the system.
+
+    Mapping them in again, page by page, is a large part of a step on a CPU. Call this before any
+    thread starts.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        for option, value in ((_ARENA_MAX, 1), (_MMAP_MAX, 0), (_TRIM_THRESHOLD, 1 << 30)):
+            ctypes.CDLL(None).mallopt(option, value)

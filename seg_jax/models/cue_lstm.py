@@ -1,0 +1,69 @@
+"""The head of `best` and `fast`: a BiLSTM that is also told how neighbouring sentences differ."""
+
+import flax.linen as nn
+import jax.numpy as jnp
+from jaxtyping import Array, Float, Int
+
+from seg_jax.dropout import Dropout
+from seg_jax.models.lstm import BiLSTMLayer
+
+WIDTHS = (1, 2, 4, 8)
+
+
+def _shifted(x: Array, by: int) -> Array:
+    """Gives each place the value that lies `by` places after it in its row, or 0."""
+    padded = jnp.pad(x, [(0, 0), (abs(by), abs(by))] + [(0, 0)] * (x.ndim - 2))
+    return padded[:, abs(by) + by :][:, : x.shape[1]]
+
+
+def window_cosines(
+    vectors: Float[Array, "rows n d"], ids: Int[Array, "rows n"]
+) -> Float[Array, "rows n 8"]:
+    """For the gaps after and before a sentence, the cosine of the sums on their two sides.
+
+    There is one for each of `WIDTHS`. A sum stops at the ends of its document.
+    """
+
+    def neighbour(x: Array, by: int) -> Array:
+        return jnp.where((_shifted(ids, by) == ids)[..., None], _shifted(x, by), 0)
+
+    found, before, after = [], vectors, neighbour(vectors, 1)
+    for width in WIDTHS:
+        norms = (before * before).sum(-1) * (after * after).sum(-1)
+        found.append((before * after).sum(-1) / jnp.sqrt(norms + 1e-12))
+        before, after = before + neighbour(before, -width), after + neighbour(after, width)
+    cosines = jnp.stack(found, axis=-1)
+    return jnp.concatenate([cosines, neighbour(cosines, -1)], axis=-1)
+
+
+class CueLSTM(nn.Module):
+    """Gives each gap's logit, scored as in Dot-BiLSTM, and each sentence's logits of the topics."""
+
+    topics: int = 0
+    hidden: int = 64
+    layers: int = 2
+    dropout: float = 0.45
+
+    @nn.compact
+    def __call__(
+        self,
+        sentences: Float[Array, "rows n d"],
+        openings: Float[Array, "rows n tokens e"],
+        cues: Float[Array, "rows n cues"],
+        document_ids: Int[Array, "rows n"],
+        *,
+        train: bool,
+    ) -> tuple[Float[Array, "rows n-1"], Float[Array, "rows n topics"]]:
+        drop = Dropout(self.dropout, deterministic=not train)
+        meaning = nn.Dense(2 * self.hidden, name="sentence")(drop(sentences))
+        opening = nn.gelu(nn.Dense(32, name="token")(openings)).reshape(*meaning.shape[:2], -1)
+        # The cues are few, and no other input repeats them, so none is dropped.
+        x = jnp.concatenate([drop(jnp.concatenate([meaning, opening], -1)), cues], -1)
+        for index in range(self.layers):
+            layer = BiLSTMLayer(self.hidden, gain=1.0, name=f"layer_{index}")
+            forward, backward = layer(drop(x) if index else x, document_ids)
+            x = jnp.concatenate([forward, backward], -1)
+        past = nn.Dense(self.hidden, name="past")(forward)
+        future = nn.Dense(self.hidden, name="future")(backward)
+        topics = nn.Dense(self.topics, name="topic")(x) if self.topics else x[..., :0]
+        return -(past[:, :-1] * future[:, 1:]).sum(-1), topics
