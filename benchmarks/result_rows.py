@@ -28,6 +28,7 @@ ONE_EPOCH = {**SMALL, "train.epochs": 1, "train.learning_rate": 1e-4}
 CAPPED = {"data.max_train_documents": 120, "data.max_validation_documents": 30}
 FEW = {"train.batch_size": 16, "data.max_train_documents": 30, "data.max_validation_documents": 15}
 PART = {"data.max_train_documents": 80}
+HALF = {"train.epochs": 20}
 GERMAN: dict[str, Any] = {"corpus": "wikipedia_de", "table": "languages"}
 PORTUGUESE: dict[str, Any] = {"corpus": "wikisection_pt", "table": "languages"}
 
@@ -84,8 +85,14 @@ ROWS = [
     Row("roberta", "Dot-BiLSTM, frozen RoBERTa", "dot_bilstm", ROBERTA),
     Row("roberta_part", "Dot-BiLSTM, frozen RoBERTa", "dot_bilstm", ROBERTA | PART),
     Row("roberta_tuned", "Dot-BiLSTM, tuned RoBERTa", "dot_bilstm", ROBERTA | TUNED | PART),
+    Row("fast", "`fast`", "fast", seeds=3, table="ours"),
+    Row("best", "`best`", "best", seeds=3, table="ours"),
     Row("de_no_boundaries", "German: no boundaries", "no_boundaries", **GERMAN),
     Row("de", "German: Dot-BiLSTM", "dot_bilstm", MULTILINGUAL | CAPPED, **GERMAN),
     Row("pt_no_boundaries", "Portuguese: no boundaries", "no_boundaries", **PORTUGUESE),
     Row("pt", "Portuguese: Dot-BiLSTM", "dot_bilstm", MULTILINGUAL, **PORTUGUESE),
+    *(
+        Row(f"pt_{name}", f"Portuguese: `{name}`", name, MULTILINGUAL | HALF, **PORTUGUESE)
+        for name in ("fast", "best")
+    ),
 ]

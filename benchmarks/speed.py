@@ -1,127 +1,105 @@
-"""Times seg_jax beside PyTorch, in turns, on the same sentences and the same hardware.
+"""Times each stage of seg_jax beside its peer, in turns, on the same sentences and hardware.
 
-    python -m benchmarks.speed [--data=FOLDER] [--splitter=NAME] [--encoder=NAME]
+    python -m benchmarks.speed [--data=FOLDER] [--splitter=NAME] [--stages=KEY,KEY]
 
-Needs the `oracle` extra. Each pair must give the same answer before it is timed. Ratios are of
-medians, and leave out each side's first call, which for seg_jax includes compiling.
+Needs the `oracle` and `test` extras. A pair that does not give the same answer stops the run.
 """
 
 import argparse
-import functools
-import itertools
+import dataclasses
 import os
-import statistics
-import time
-from collections.abc import Callable, Mapping
+import tempfile
+from typing import Any
 
-os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # PyTorch shares any GPU.
-
-import jax
 import numpy as np
-import torch
-from ml_collections import ConfigDict
-from sentence_transformers import SentenceTransformer
 
-import seg_jax
-from benchmarks import torch_head
-from seg_jax.data.document import Document
-from seg_jax.data.splits import load_splits
-from seg_jax.methods.heads import DotBiLSTMMethod
-from seg_jax.training.loop import Trainer
+from benchmarks.race import Runner
+from seg_jax.errors import check_choice
 
-DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
-OURS = "seg_jax"
-PEER_BATCH_SIZES = (8, 16, 32, 64, 128)
+MINILM, ROBERTA = "sentence-transformers/all-MiniLM-L12-v2", "FacebookAI/roberta-base"
 
 
-def race(title: str, runners: Mapping[str, Callable[[], object]], rounds: int) -> None:
-    """Runs each in turn, and prints how ours compares with the fastest of the others."""
-    seconds: dict[str, list[float]] = {name: [] for name in runners}
-    for _ in range(1 + rounds):
-        for name, runner in runners.items():
-            start = time.perf_counter()
-            runner()
-            seconds[name].append(time.perf_counter() - start)
-    medians = {name: statistics.median(times[1:]) for name, times in seconds.items()}
-    print(f"\n{title}")
-    for name, (first, *rest) in seconds.items():
-        spread = f"{min(rest):.2f} to {max(rest):.2f}; first call {first:.2f}"
-        print(f"  {name:34} {medians[name]:7.2f} s  ({spread})")
-    ours = medians.pop(OURS)
-    print(f"  seg_jax is {min(medians.values()) / ours:.2f} times as fast as the best of the rest.")
+@dataclasses.dataclass(frozen=True)
+class Stage:
+    """`side` names a class in both files of `stages/`. A `cold` stage is timed once, unwarmed."""
+
+    title: str
+    side: str
+    tolerance: float
+    encoder: str = MINILM
+    sentences: int = 0
+    cold: bool = False
 
 
-def head_epoch(
-    method: DotBiLSTMMethod, config: ConfigDict, documents: list[Document], rounds: int
-) -> None:
-    inputs = method.prepare(documents)
-    trainer = Trainer(method, config.train, config.seed)
-    params = jax.tree.map(np.array, trainer.state["params"])
-    peer = torch_head.TorchDotBiLSTM(params, config.model.dropout).to(DEVICE)
-    optimizer = torch.optim.Adam(peer.parameters(), config.train.learning_rate, fused=True)
-    vectors = [torch.tensor(np.array(array), device=DEVICE) for array in inputs.arrays["sentences"]]
-    labels = [
-        torch.tensor(ends[:-1], dtype=torch.float32, device=DEVICE)
-        for ends in inputs.arrays["ends"]
+STAGES = {
+    "head": Stage("A head's epoch", "HeadEpoch", 1e-3),
+    # Each side draws its own random numbers, so their mean test P_k agrees only roughly.
+    "seeds": Stage("Five seeds, start to finish", "FiveSeeds", 0.03, cold=True),
+    "minilm": Stage("Encoding, MiniLM-L12", "Encoding", 1e-4, sentences=500),
+    "roberta": Stage("Encoding, RoBERTa", "Encoding", 1e-4, ROBERTA, sentences=160),
+    "tuning": Stage("A fine-tuning epoch", "TuningEpoch", 1e-4, sentences=160),
+    "search": Stage("The threshold search", "Search", 1e-9),
+    "static": Stage("Encoding for `fast`", "StaticEncoding", 1e-4, sentences=500),
+}
+
+
+def race(stage: Stage, arguments: argparse.Namespace) -> tuple[dict[str, Any], dict[str, Any]]:
+    sentences = stage.sentences * arguments.scale
+    given = {**vars(arguments), "encoder": stage.encoder, "sentences": sentences}
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["JAX_COMPILATION_CACHE_DIR"] = folder  # Empty, so that compiling is counted.
+        ours = Runner(f"benchmarks.stages.ours.{stage.side}", given)
+        peer = Runner(f"benchmarks.stages.peers.{stage.side}", ours.call("share"))
+
+        def check() -> None:
+            answers = ours.call("answer"), peer.call("answer")
+            np.testing.assert_allclose(*answers, atol=stage.tolerance, rtol=0, err_msg=stage.title)
+
+        if not stage.cold:
+            check()
+            ours.warm_up()
+            peer.warm_up()
+        for _ in range(1 if stage.cold else arguments.rounds):
+            ours.take_turn()
+            peer.take_turn()
+        if stage.cold:
+            check()
+        return ours.finish(), peer.finish()
+
+
+def table_line(stage: Stage, ours: dict[str, Any], peer: dict[str, Any]) -> str:
+    def memory(side: dict[str, Any]) -> str:
+        device = f" + {side['device_gib']:.1f} on the device" if side["device_gib"] else ""
+        return f"{side['host_gib']:.1f}{device}"
+
+    cells = [
+        stage.title,
+        f"{ours['seconds']:.3g} s",
+        f"{peer['seconds']:.3g} s",
+        f"**{peer['seconds'] / ours['seconds']:.3g}**",
+        f"{ours['compiling']:.0f} s",
+        f"{memory(ours)} / {memory(peer)}",
+        "; ".join(filter(None, [ours["note"], peer["note"], peer["setting"]])),
     ]
-
-    with torch.no_grad():
-        expected = peer.eval()(vectors).sigmoid().cpu().numpy()
-    found = [output.probabilities for output in method.predict(params, inputs)]
-    np.testing.assert_allclose(np.concatenate(found), expected, atol=1e-3)
-
-    epochs = itertools.count(1)
-    runners: dict[str, Callable[[], object]] = {
-        OURS: lambda: trainer.run_epoch(inputs, next(epochs)),
-        "PyTorch, packed sequences": functools.partial(
-            torch_head.train_epoch, peer, optimizer, vectors, labels, config.train.batch_size
-        ),
-    }
-    race(f"A Dot-BiLSTM epoch on {sum(inputs.lengths)} sentences", runners, rounds)
-
-
-def encoding(
-    method: DotBiLSTMMethod, config: ConfigDict, sentences: list[str], rounds: int
-) -> None:
-    peer = SentenceTransformer(config.encoder.name, device=DEVICE)
-    peer.max_seq_length = config.encoder.max_tokens
-
-    def unit(vectors: np.ndarray) -> np.ndarray:
-        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
-
-    few = sentences[:64]
-    np.testing.assert_allclose(unit(method.encoder.encode(few)), unit(peer.encode(few)), atol=1e-4)
-
-    runners: dict[str, Callable[[], object]] = {OURS: lambda: method.encoder.encode(sentences)}
-    for size in PEER_BATCH_SIZES:
-        runners[f"sentence-transformers, batch {size}"] = functools.partial(
-            peer.encode, sentences, batch_size=size, show_progress_bar=False
-        )
-    race(f"Encoding {len(sentences)} sentences with {config.encoder.name}", runners, rounds)
+    return f"| {' | '.join(cells)} |"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", default="", help="a corpus folder (default: the sample)")
     parser.add_argument("--splitter", default="builtin")
-    parser.add_argument("--encoder", default="sentence-transformers/all-MiniLM-L12-v2")
-    parser.add_argument("--sentences", type=int, default=1000, help="how many to encode")
+    parser.add_argument("--stages", default=",".join(STAGES))
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--epochs", type=int, default=20, help="for each of the five seeds")
+    parser.add_argument("--scale", type=int, default=1, help="multiplies the sentences to encode")
     arguments = parser.parse_args()
-    overrides = {
-        "data.path": arguments.data,
-        "data.splitter": arguments.splitter,
-        "encoder.name": arguments.encoder,
-    }
-    config = seg_jax.load_config("configs/dot_bilstm.py", overrides)
-    documents = load_splits(config.data)["train"]
-    method = DotBiLSTMMethod(config.model, config.encoder)
-
-    print(f"JAX {jax.__version__} on {[device.device_kind for device in jax.local_devices()]}")
-    print(f"PyTorch {torch.__version__} on {DEVICE}, {torch.get_num_threads()} threads")
-    head_epoch(method, config, documents, arguments.rounds)
-    sentences = [sentence for document in documents for sentence in document.sentences]
-    encoding(method, config, sentences[: arguments.sentences], arguments.rounds)
+    for key in (keys := arguments.stages.split(",")):
+        check_choice("stage", key, STAGES)
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # PyTorch shares any GPU.
+    print("| stage | seg_jax | peer | ratio | compiling | peak GiB, ours / peer's | setting |")
+    print("| --- " * 7 + "|")
+    for key in keys:
+        print(table_line(STAGES[key], *race(STAGES[key], arguments)), flush=True)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from seg_jax.models.lstm import BiLSTMStack
 
 torch = pytest.importorskip("torch", reason="needs the `oracle` extra")
 
-from benchmarks.torch_head import TorchDotBiLSTM, copy_lstm_weights  # noqa: E402
+from benchmarks.stages.torch_head import TorchDotBiLSTM, copy_lstm_weights  # noqa: E402
 
 IDS = jnp.array([[1, 1, 1, 1, 2, 3, 3, 3], [4, 4, 4, 4, 4, 0, 0, 0]])
 X = jax.random.normal(jax.random.key(1), (2, 8, 5))
@@ -40,7 +40,9 @@ def test_dot_bilstm_equals_the_same_model_in_pytorch():
     head = DotBiLSTM(hidden=6)
     variables = head.init(jax.random.key(0), X, IDS, train=False)
     gaps = (IDS[:, 1:] == IDS[:, :-1]) & (IDS[:, 1:] > 0)
-    expected = TorchDotBiLSTM(variables["params"], 0.2).eval()(DOCUMENTS).detach()
+    theirs = TorchDotBiLSTM(5, hidden=6, layers=2, dropout=0.2)
+    theirs.copy_weights(variables["params"])
+    expected = theirs.eval()(DOCUMENTS).detach()
     np.testing.assert_allclose(
         head.apply(variables, X, IDS, train=False)[gaps], expected, atol=1e-6
     )

@@ -22,15 +22,17 @@ def copy_lstm_weights(ours: Any, theirs: torch.nn.LSTM) -> None:
 
 
 class TorchDotBiLSTM(torch.nn.Module):
-    """Starts from our parameters, so that the two can be checked against each other."""
-
-    def __init__(self, params: Any, dropout: float) -> None:
+    def __init__(self, width: int, hidden: int, layers: int, dropout: float) -> None:
         super().__init__()
-        _, width, gates = params["lstm"]["layer_0"]["input_kernel"].shape
-        hidden, layers = gates // 4, len(params["lstm"])
         self.dropout = torch.nn.Dropout(dropout)
         self.lstm = torch.nn.LSTM(width, hidden, layers, dropout=dropout, bidirectional=True)
         self.w_for, self.w_bac = torch.nn.Linear(hidden, hidden), torch.nn.Linear(hidden, hidden)
+        for name, parameter in self.lstm.named_parameters():
+            if name.startswith("weight_ih"):
+                parameter.data *= 3  # As ours start.
+
+    def copy_weights(self, params: Any) -> None:
+        """Takes our parameters, so that the two can be checked against each other."""
         copy_lstm_weights(params["lstm"], self.lstm)
         for name in ("w_for", "w_bac"):
             weights = {"weight": params[name]["kernel"].T, "bias": params[name]["bias"]}

@@ -1,0 +1,108 @@
+"""Other tools' chunkers, made to cut a corpus's own sentences, so that their P_k compares.
+
+Each takes the sentences, one setting, and the true number of segments or None. It returns segment
+lengths, or None if it can't be given a number.
+"""
+
+import dataclasses
+import functools
+import itertools
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from seg_jax.metrics.segmentations import lengths_between
+
+MINILM = "sentence-transformers/all-MiniLM-L12-v2"
+Lengths = tuple[int, ...]
+
+
+@dataclasses.dataclass(frozen=True)
+class Chunker:
+    """Validation chooses among `settings`."""
+
+    cut: Callable[[list[str], Any, int | None], Lengths]
+    settings: Sequence[Any]
+    takes_number: bool = False
+
+
+@functools.cache
+def minilm() -> Any:
+    from sentence_transformers import SentenceTransformer
+
+    return SentenceTransformer(MINILM)
+
+
+@functools.cache
+def _embed(texts: tuple[str, ...]) -> np.ndarray:
+    """Kept, since every setting asks for the same vectors."""
+    return minilm().encode(list(texts), batch_size=16, show_progress_bar=False)
+
+
+def _lengths(sentences: list[str], chunks: Iterable[str]) -> Lengths:
+    """Moves each cut to the nearest sentence end, counting all but white space."""
+
+    def ends(texts: Iterable[str]) -> np.ndarray:
+        return np.cumsum([len("".join(text.split())) for text in texts])
+
+    own, theirs = ends(sentences), ends(chunks)
+    assert own[-1] == theirs[-1], "A chunker has lost or added text."
+    return lengths_between(sorted({*(np.abs(own - theirs[:, None]).argmin(1) + 1), len(own)}))
+
+
+def _langchain(sentences: list[str], percentile: int, number: int | None) -> Lengths:
+    from langchain_experimental.text_splitter import SemanticChunker
+
+    class Embeddings:
+        def embed_documents(self, texts: list[str]) -> np.ndarray:
+            return _embed(tuple(texts))
+
+    embeddings: Any = Embeddings()
+    chunker = SemanticChunker(
+        embeddings,
+        breakpoint_threshold_amount=percentile,
+        number_of_chunks=number,
+        sentence_split_regex="\n",
+    )
+    return _lengths(sentences, chunker.split_text("\n".join(sentences)))
+
+
+def _chonkie(sentences: list[str], threshold: float, number: int | None) -> Lengths:
+    from chonkie import SemanticChunker, SentenceTransformerEmbeddings
+
+    embeddings: Any = SentenceTransformerEmbeddings(minilm())
+    embeddings.embed_batch = lambda texts: _embed(tuple(texts))
+    embeddings.similarity = np.dot  # The model's vectors have length 1.
+    # With no limit on a chunk's size, as the others have none.
+    chunker = SemanticChunker(
+        embeddings, threshold, chunk_size=10**9, delim=["\n"], min_characters_per_sentence=1
+    )
+    return _lengths(sentences, (chunk.text for chunk in chunker.chunk("\n".join(sentences))))
+
+
+def _texttiling(sentences: list[str], setting: tuple[int, int], number: int | None) -> Lengths:
+    """It cuts only at paragraph ends, so each sentence is made a paragraph."""
+    from nltk.tokenize import TextTilingTokenizer
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+    tokenizer = TextTilingTokenizer(*setting, stopwords=ENGLISH_STOP_WORDS)
+    try:
+        return _lengths(sentences, tokenizer.tokenize("\n\n".join(sentences)))
+    except ValueError:  # It refuses a short text.
+        return (len(sentences),)
+
+
+def _fixed(sentences: list[str], characters: int, number: int | None) -> Lengths:
+    text = " ".join(sentences)
+    size = -(-len(text) // number) if number else characters
+    starts = range(0, len(text) + size, size)
+    return _lengths(sentences, (text[a:b] for a, b in itertools.pairwise(starts)))
+
+
+CHUNKERS = {
+    "LangChain SemanticChunker": Chunker(_langchain, (80, 85, 90, 93, 95, 97, 99), True),
+    "chonkie SemanticChunker": Chunker(_chonkie, (0.05, 0.1, 0.2, 0.3, 0.4, 0.6, 0.8)),
+    "NLTK TextTiling": Chunker(_texttiling, ((20, 10), (40, 6), (60, 4))),
+    "Fixed size": Chunker(_fixed, (1000, 2000, 4000, 8000), True),
+}

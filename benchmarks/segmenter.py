@@ -1,0 +1,125 @@
+"""Scores and times the shipped model beside other tools' chunkers, in one run.
+
+    python -m benchmarks.segmenter --data=CORPORA [--sentences=N] [--parts=scores,speed]
+
+CORPORA holds wikipedia_en, wiki50, choi and clinical. Needs the `oracle` and `chunkers` extras.
+"""
+
+import argparse
+import functools
+import itertools
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import timeit
+from collections.abc import Callable
+from pathlib import Path
+
+import seg_jax
+from benchmarks import chunkers
+from benchmarks.chunkers import Chunker, Lengths
+from benchmarks.race import peak_gib
+from seg_jax.data.corpus import read_corpus
+from seg_jax.data.document import Document
+from seg_jax.data.formats.lines import Wiki727KOptions
+from seg_jax.data.sentences import get_splitter
+from seg_jax.memory import reuse_freed_memory
+
+VALIDATION = "wikipedia_en/validation.jsonl.xz"
+TESTS = ("wikipedia_en/test.jsonl.xz", "wiki50", "choi", "clinical")
+
+
+def read(path: Path, sentences: int = 0) -> list[Document]:
+    """The first documents, up to the one that reaches so many sentences. 0 gives all."""
+    documents = read_corpus(path, get_splitter("builtin"), Wiki727KOptions(True, 0))
+    before = itertools.accumulate(map(len, documents), initial=0)
+    return [d for d, size in zip(documents, before, strict=False) if size < (sentences or size + 1)]
+
+
+def _ours(sentences: list[str], segmenter: seg_jax.Segmenter, number: int | None) -> Lengths:
+    """Through the public interface, a sentence a line. A blank mark hides any layout."""
+    text = "".join(f"\u200b{sentence}\n" for sentence in sentences)
+    return tuple(s.text.count("\n") for s in segmenter.segment(text, None, number, unit="line"))
+
+
+def _pk(chunker: Chunker, setting: object, documents: list[Document], told: bool = False) -> float:
+    found = [
+        chunker.cut(d.sentences, setting, len(d.segments) if told else None) for d in documents
+    ]
+    return 100 * seg_jax.metrics.pk([d.segments for d in documents], found).mean()
+
+
+def scores(data: Path, sentences: int) -> None:
+    validation, *tests = (read(data / name, sentences) for name in (VALIDATION, *TESTS))
+    systems = {
+        "seg_jax": Chunker(_ours, [seg_jax.load()], True),
+        **chunkers.CHUNKERS,
+        "No boundaries": Chunker(lambda sentences, *_: (len(sentences),), [None]),
+    }
+    names = [f"{n.partition('/')[0]} ({len(t)})" for n, t in zip(TESTS, tests, strict=True)]
+    print(f"Settings are chosen on {len(validation)} validation articles.\n")
+    print(f"| system | {' | '.join(names)} | clinical, told the number | setting |")
+    print("| --- " * 7 + "|")
+    for name, chunker in systems.items():
+        best = min(chunker.settings, key=lambda setting: _pk(chunker, setting, validation))
+        cells = [f"{_pk(chunker, best, documents):.1f}" for documents in tests]
+        cells.append(f"{_pk(chunker, best, tests[-1], True):.1f}" if chunker.takes_number else "")
+        cells.append(str(best) if len(chunker.settings) > 1 else "")
+        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+
+
+def _command(text: str) -> tuple[float, float]:
+    """The seconds and the peak GiB of one command, from its start to its exit."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "a.txt").write_text(text, "utf-8")
+        start = time.perf_counter()
+        command = [sys.executable, "-m", "seg_jax.segment", folder]
+        _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
+    assert not status
+    return time.perf_counter() - start, peak_gib(usage)
+
+
+def speed(data: Path) -> None:
+    texts = [document.text for document in read(data / VALIDATION)]
+    whole = "\n\n".join(texts)
+    # First, since a child's peak memory starts at its parent's.
+    _command(whole[:3000])
+    for size, rounds in ((3000, 5), (10**6, 1), (10**7, 1)):
+        found = [_command((whole * (size // len(whole) + 1))[:size]) for _ in range(rounds)]
+        seconds, peak = map(statistics.median, zip(*found, strict=True))
+        print(f"The command on {size:,} characters: {seconds:.1f} s, {peak:.2f} GiB", flush=True)
+
+    documents = read(data / VALIDATION, 1500)
+    sentences = [sentence for document in documents for sentence in document.sentences]
+    runners: list[Callable[[], object]] = [
+        functools.partial(seg_jax.load().segment_many, texts[: len(documents)]),
+        functools.partial(chunkers.minilm().encode, sentences, batch_size=16),
+    ]
+    runners[0]()
+    chunkers.minilm().encode(sentences[:64])
+    turns = [[timeit.timeit(runner, number=1) for runner in runners] for _ in range(3)]
+    ours, peer = map(statistics.median, zip(*turns, strict=True))
+    print(
+        f"{len(sentences)} sentences: {ours:.3f} s from text to segments, and {peer:.1f} s for "
+        f"sentence-transformers to encode them. The ratio is {peer / ours:.0f}."
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--sentences", type=int, default=0, help="of each corpus (default: all)")
+    parser.add_argument("--parts", default="speed,scores")
+    arguments = parser.parse_args()
+    reuse_freed_memory()
+    if "speed" in arguments.parts:
+        speed(arguments.data)
+    if "scores" in arguments.parts:
+        scores(arguments.data, arguments.sentences)
+
+
+if __name__ == "__main__":
+    main()

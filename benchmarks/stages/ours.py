@@ -1,0 +1,189 @@
+"""Our side of each stage in benchmarks/speed.py. It reads the corpus for both sides."""
+
+import itertools
+import tempfile
+import timeit
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+import seg_jax
+from benchmarks.race import Side
+from seg_jax.data.document import Document
+from seg_jax.data.splits import load_splits
+from seg_jax.encoders import SentenceEncoder, cache
+from seg_jax.encoders.static import StaticEncoder
+from seg_jax.methods.base import SEARCHED_THRESHOLDS
+from seg_jax.methods.cosine import CosineTuning
+from seg_jax.methods.heads import DotBiLSTMMethod
+from seg_jax.metrics.segmentations import boundaries, lengths_between
+from seg_jax.metrics.windows import Windows
+from seg_jax.training.loop import Trainer
+from seg_jax.training.threshold import search_threshold
+
+
+class _OnCorpus(Side):
+    def __init__(self, given: dict[str, Any]) -> None:
+        super().__init__(given)
+        fields = {"data.path": "data", "data.splitter": "splitter", "encoder.name": "encoder"}
+        overrides = {field: given[flag] for field, flag in fields.items()}
+        self.config = seg_jax.load_config("configs/dot_bilstm.py", overrides)
+        self.splits = load_splits(self.config.data)
+
+    def encoded(self, split: str) -> list[tuple[np.ndarray, tuple[int, ...]]]:
+        """Each document's sentence vectors and segments."""
+        documents = self.splits[split]
+        vectors = cache.document_vectors(SentenceEncoder(self.config.encoder.name), documents)
+        return [(np.array(v), d.segments) for v, d in zip(vectors, documents, strict=True)]
+
+    def first_documents(self) -> list[Document]:
+        """Those that hold the stage's number of sentences, with the last one cut to fit."""
+        found, room = [], self.given["sentences"]
+        for d in self.splits["train"]:
+            if (size := min(len(d), room)) < 2:
+                break
+            ends = [end for end in itertools.accumulate(d.segments) if end < size]
+            found.append(Document(d.id, d.text, d.spans[:size], lengths_between([*ends, size])))
+            room -= size
+        return found
+
+
+class HeadEpoch(_OnCorpus):
+    def share(self) -> Any:
+        self.method = DotBiLSTMMethod(self.config.model, self.config.encoder)
+        self.inputs = self.method.prepare(self.splits["train"])
+        self.trainer = Trainer(self.method, self.config.train, 0)
+        self.epochs = itertools.count(1)
+        params = jax.tree.map(np.array, self.trainer.state["params"])
+        return {"config": self.config.to_dict(), "params": params, "train": self.encoded("train")}
+
+    def answer(self) -> Any:
+        outputs = self.method.predict(self.trainer.state["params"], self.inputs)
+        return np.concatenate([output.probabilities for output in outputs])
+
+    def run(self, setting: Any) -> object:
+        return self.trainer.run_epoch(self.inputs, next(self.epochs))
+
+    def describe(self, seconds: float) -> str:
+        return f"{sum(self.inputs.lengths):,} sentences on {jax.devices()[0].device_kind}"
+
+
+class FiveSeeds(_OnCorpus):
+    """Five whole runs, as a user gets them. The corpus is encoded beforehand for both sides."""
+
+    def share(self) -> Any:
+        self.config.train.epochs = self.config.train.patience = self.given["epochs"]
+        return {"config": self.config.to_dict(), **{s: self.encoded(s) for s in self.splits}}
+
+    def run(self, setting: Any) -> None:
+        self.scores = []
+        for self.config.seed in range(5):
+            with tempfile.TemporaryDirectory() as workdir:
+                self.scores.append(seg_jax.train_and_evaluate(self.config, workdir)["test"]["pk"])
+
+    def answer(self) -> Any:
+        return np.mean(self.scores)
+
+    def describe(self, seconds: float) -> str:
+        return f"{self.given['epochs']} epochs each; P_k {100 * self.answer():.1f}"
+
+
+class Encoding(_OnCorpus):
+    def share(self) -> Any:
+        self.encoder = SentenceEncoder(self.config.encoder.name)
+        self.sentences = [s for document in self.first_documents() for s in document.sentences]
+        return {"config": self.config.to_dict(), "sentences": self.sentences}
+
+    def answer(self) -> Any:
+        vectors = self.encoder.encode(self.sentences[:32])
+        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+    def run(self, setting: Any) -> object:
+        return self.encoder.encode(self.sentences)
+
+    def describe(self, seconds: float) -> str:
+        """Counts the products that the sentences need, and none of those spent on padding."""
+        module = self.encoder.module
+        lengths = np.array([len(tokens) for tokens in self.encoder.tokenize(self.sentences)])
+        each = 4 * module.hidden + 2 * module.feed_forward + 2 * lengths
+        useful = 2.0 * module.layers * module.hidden * (lengths * each).sum() / seconds
+        side = 2048 if jax.default_backend() == "cpu" else 8192
+        square, product = (
+            jnp.ones((side, side)),
+            jax.jit(lambda x: jnp.dot(x, x, precision="highest")),
+        )
+        least = min(timeit.repeat(lambda: product(square).block_until_ready(), number=1, repeat=10))
+        peak = 2 * side**3 / least * jax.local_device_count()
+        share = f"{useful / peak:.0%} of the matmul peak of {peak / 1e9:.0f} GFLOP/s"
+        return f"{len(lengths)} sentences at {share}"
+
+
+class StaticEncoding(Encoding):
+    def share(self) -> Any:
+        self.static = StaticEncoder(self.config.encoder.name)
+        return super().share()
+
+    def answer(self) -> Any:
+        return self.static.encode(self.sentences)
+
+    def run(self, setting: Any) -> object:
+        return self.static.encode(self.sentences)
+
+    def describe(self, seconds: float) -> str:
+        return f"{len(self.sentences)} sentences"
+
+
+class TuningEpoch(_OnCorpus):
+    def share(self) -> Any:
+        self.method, documents = CosineTuning({}, self.config.encoder), self.first_documents()
+        self.inputs = self.method.prepare(documents)
+        settings = {**self.config.encoder.finetune, "warmup_epochs": 0}
+        self.trainer = Trainer(self.method, type(self.config)(settings), 0)
+        self.pairs = [
+            (*pair, -1.0 if end else 1.0)
+            for d in documents
+            for pair, end in zip(
+                itertools.pairwise(d.sentences), boundaries([d.segments])[:-1], strict=True
+            )
+        ]
+        return {"config": self.config.to_dict(), "pairs": self.pairs}
+
+    def answer(self) -> Any:
+        """The mean loss, without dropout."""
+        size = self.config.encoder.finetune.batch_size
+        batches = self.method.batches(self.inputs, size, np.random.default_rng(0))[1]
+        loss, params = jax.jit(self.method.loss), self.trainer.state["params"]
+        total, count = np.sum([loss(params, batch, None) for batch in batches], axis=0)
+        return total / count
+
+    def run(self, setting: Any) -> object:
+        return self.trainer.run_epoch(self.inputs, 1)
+
+    def describe(self, seconds: float) -> str:
+        return f"{len(self.pairs)} pairs"
+
+
+class Search(_OnCorpus):
+    """The real references, repeated, with probabilities that are noisy guesses at them."""
+
+    def share(self) -> Any:
+        self.references, size = [], 0
+        for document in itertools.cycle(self.splits["train"]):
+            self.references.append(document.segments)
+            if (size := size + len(document)) >= 250_000:
+                break
+        random = np.random.default_rng(0)
+        ends = [boundaries([reference])[:-1] for reference in self.references]
+        self.probabilities = [random.beta(0.3 + 2 * e, 2).astype(np.float32) for e in ends]
+        return self.references, self.probabilities, SEARCHED_THRESHOLDS
+
+    def answer(self) -> Any:
+        return self.run(None)
+
+    def run(self, setting: Any) -> object:
+        return search_threshold(Windows(self.references), self.probabilities, SEARCHED_THRESHOLDS)
+
+    def describe(self, seconds: float) -> str:
+        return f"19 thresholds over {sum(map(sum, self.references)):,} sentences"
