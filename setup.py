@@ -23,9 +23,10 @@ setup(
     ],
     package_dir={"seg_jax.configs": "configs", "seg_jax.launch": "launch"},
     package_data={
-        "seg_jax": ["py.typed"],
+        "seg_jax": ["py.typed", "shipped/*"],
         "seg_jax.data": ["punkt.json", "sample/README.md", "sample/*/*.md"],
         "seg_jax.reports": ["page.html"],
+        "seg_jax.segmenting": ["page.html"],
     },
     include_package_data=False,
     entry_points={"console_scripts": ["seg-jax = seg_jax.cli:main"]},
@@ -51,6 +52,7 @@ setup(
         "scipy>=1.14,<2",
         "submitit>=1.5.2,<2",
         "tensorflow-datasets>=4.9.10,<5",  # The first release that runs without TensorFlow.
+        "tokenizers>=0.22,<0.24",  # 1.0 has another interface.
         "tqdm>=4.66,<5",
         "transformers>=5,<6",
     ],
@@ -58,6 +60,8 @@ setup(
         "cuda": ["jax[cuda12]"],
         "tpu": ["jax[tpu]"],
         "tensorboard": ["tensorboardX>=2.6.2,<3", "tensorboard>=2.18,<3"],
+        "langchain": ["langchain-text-splitters>=1,<2"],
+        "llama-index": ["llama-index-core>=0.14,<0.15"],
         "test": [
             "beartype>=0.21,<1",
             "hypothesis>=6.130,<7",
@@ -69,6 +73,7 @@ setup(
         ],
         # What the parity tests and the benchmarks compare us with.
         "oracle": ["torch>=2.6,<3", "sentence-transformers>=5.2,<7"],
+        "chunkers": ["langchain-experimental>=0.4,<0.5", "chonkie>=1.7,<2"],
         "lint": ["mypy>=2.5,<2.6", "ruff>=0.17,<0.18"],
     },
     classifiers=[

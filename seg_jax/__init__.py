@@ -11,16 +11,21 @@ if TYPE_CHECKING:
     from seg_jax.config.loading import load_config
     from seg_jax.config.presets import apply_preset
     from seg_jax.reports.report import write_report
+    from seg_jax.segmenting.reading import Segment
+    from seg_jax.segmenting.segmenter import Segmenter, load
     from seg_jax.sweeps.trials import Sweep
     from seg_jax.training.run import train_and_evaluate
 
 __version__ = "0.1.0"
 __all__ = [
     "InputError",
+    "Segment",
+    "Segmenter",
     "Sweep",
     "apply_preset",
     "default_config",
     "encoders",
+    "load",
     "load_config",
     "metrics",
     "train_and_evaluate",
@@ -28,9 +33,12 @@ __all__ = [
 ]
 
 _MODULE_OF = {
+    "Segment": "segmenting.reading",
+    "Segmenter": "segmenting.segmenter",
     "Sweep": "sweeps.trials",
     "apply_preset": "config.presets",
     "default_config": "config.defaults",
+    "load": "segmenting.segmenter",
     "load_config": "config.loading",
     "train_and_evaluate": "training.run",
     "write_report": "reports.report",

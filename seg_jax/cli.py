@@ -14,10 +14,12 @@ from absl import app
 from absl.flags import argparse_flags
 
 from seg_jax.errors import InputError
+from seg_jax.memory import reuse_freed_memory
 
 _COMMANDS = {
     "train": "seg_jax.main",
     "evaluate": "seg_jax.evaluate",
+    "segment": "seg_jax.segment",
     "sweep": "seg_jax.sweep",
     "report": "seg_jax.report",
 }
@@ -85,6 +87,7 @@ def run(
     """Runs a command under absl, and gives one line, not a traceback, for what a user can mend."""
 
     def guarded(arguments: argparse.Namespace) -> None:
+        reuse_freed_memory()
         _set_up_logging()
         try:
             command(arguments)
@@ -98,7 +101,7 @@ def run(
                 f"Error: {place}{error.strerror}. Check the path, its permissions and the disk."
             )
         except KeyboardInterrupt:
-            print("Interrupted. The same command goes on from what was saved.", file=sys.stderr)
+            print("Interrupted. Repeat a training command to resume it.", file=sys.stderr)
             sys.exit(130)
 
     app.run(guarded, flags_parser=lambda argv: parse(argv[1:]))

@@ -82,6 +82,7 @@ def test_overrides_take_either_form_and_extra_corpora_add_up():
     [
         ("train", "--workdir"),
         ("evaluate", "--protocol"),
+        ("segment", "--max_chars"),
         ("sweep", "--dry_run"),
         ("report", "--document"),
     ],

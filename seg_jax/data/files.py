@@ -32,16 +32,30 @@ def read_bytes(path: Path) -> bytes:
         raise InputError(f"cannot read it ({reason}). Check the path and the file.") from error
 
 
+def decode(data: bytes, encoding: str | None = None) -> str:
+    """Text in the named encoding, or else a common one, without any byte-order mark."""
+    if encoding:
+        try:
+            text = data.decode(encoding).removeprefix("\ufeff")
+        except UnicodeError as error:
+            raise InputError(
+                f"it is not {encoding} ({brief(error)}). Name its encoding."
+            ) from error
+    else:
+        matches = charset_normalizer.from_bytes(
+            data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+        )
+        # Not best(), which takes UTF-8 with one odd symbol for Windows-1252.
+        match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
+        text = "\0" if match is None else str(match)
+    if "\0" in text or text.startswith("%PDF-"):
+        raise InputError("this is not text. Save it as UTF-8, or move it out of the way.")
+    return text
+
+
 def read_text(path: Path) -> str:
     """A file's text, decompressed, with line feeds for line ends."""
-    matches = charset_normalizer.from_bytes(
-        read_bytes(path), cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
-    )
-    # Not best(), which takes UTF-8 with one odd symbol for Windows-1252.
-    match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
-    if match is None or "\0" in str(match):
-        raise InputError("this is not text. Save it as UTF-8, or move it out of the way.")
-    return str(match).replace("\r\n", "\n").replace("\r", "\n")
+    return decode(read_bytes(path)).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def parse_json(text: str, mend: str, first_line: int = 1) -> Any:

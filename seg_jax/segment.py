@@ -1,0 +1,77 @@
+"""Cuts plain text or Markdown at its changes of topic.
+
+    python -m seg_jax.segment notes.txt
+    python -m seg_jax.segment --max_chars=2000 --format=json my_folder > chunks.jsonl
+
+If a file can't be done, the others still are, and the exit status is 1.
+"""
+
+import argparse
+import os
+import sys
+
+from seg_jax import cli
+from seg_jax.errors import InputError
+from seg_jax.segmenting.formats import FORMATS
+from seg_jax.segmenting.options import UNITS
+
+
+def _encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError) as error:
+        message = f"{name!r} is unknown. Choose one such as utf-8, utf-16 or cp1251"
+        raise argparse.ArgumentTypeError(message) from error
+    return name
+
+
+def parse(argv: list[str]) -> argparse.Namespace:
+    parser = cli.Parser(__doc__)
+    parser.add_argument("files", nargs="*", metavar="FILE", help="or a folder, or - for stdin")
+    parser.add_argument("--model", type=cli.path, help="a run's model folder (default: shipped)")
+    parser.add_argument("--format", choices=FORMATS, default="text")
+    parser.add_argument("--encoding", type=_encoding, help="default: UTF-8, UTF-16 or cp1252")
+    parser.add_argument("--unit", choices=UNITS, default="auto", help="what is kept whole")
+    limits = parser.add_argument_group("limits on a segment")
+    limits.add_argument("--max_chars", type=int, metavar="N")
+    limits.add_argument("--min_chars", type=int, metavar="N", help="kept where it can be")
+    limits.add_argument("--max_tokens", type=int, metavar="N", help="needs --tokenizer")
+    limits.add_argument("--tokenizer", metavar="NAME", help="a Hugging Face model id or a folder")
+    number = parser.add_argument_group("how many segments (give at most one)")
+    number.add_argument("--num_segments", type=int, metavar="N", help="exactly so many")
+    number.add_argument("--mean_chars", type=int, metavar="N", help="the length to aim at")
+    number.add_argument("--threshold", type=float, metavar="P", help="0 to 1; higher cuts less")
+    arguments, rest = parser.parse_known_args(argv)
+    if unknown := [word for word in rest if word.startswith("-") and word != "-"]:
+        parser.error(f"unrecognized arguments: {' '.join(unknown)}")
+    arguments.files += rest  # Those that come after a flag.
+    if not arguments.files and sys.stdin.isatty():
+        parser.error("name a file or a folder, or pipe in a text")
+    return arguments
+
+
+def segment(arguments: argparse.Namespace) -> None:
+    from seg_jax.segmenting.command import Command
+
+    command = Command(arguments)
+    # Not the locale's encoding, which may lack some of the text's characters.
+    output = sys.stdout.buffer
+    try:
+        for piece in FORMATS[arguments.format](command.results()):
+            output.write(piece.encode(errors="replace"))
+        output.flush()
+    except BrokenPipeError:
+        # The reader has all that it wants. Python would complain as it flushes on the way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), output.fileno())
+    if command.failures and len(command.sources) > 1:
+        raise InputError(f"{command.failures} of {len(command.sources)} inputs were not segmented.")
+    if command.failures:
+        sys.exit(1)
+
+
+def main() -> None:
+    cli.run(segment, parse)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,94 @@
+"""The work of `seg-jax segment`: many sources, in batches, of which some may be bad."""
+
+import argparse
+import contextlib
+import dataclasses
+import functools
+import logging
+import sys
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from tqdm import tqdm
+
+import seg_jax
+from seg_jax.errors import InputError, brief
+from seg_jax.segmenting.formats import Result
+from seg_jax.segmenting.options import BATCH_CHARACTERS, Options
+from seg_jax.segmenting.sources import STANDARD_INPUT, Source, find_sources
+
+if TYPE_CHECKING:
+    from seg_jax.segmenting.segmenter import Segmenter
+
+logger = logging.getLogger(__name__)
+
+
+def _load_tokenizer(name: str) -> Any:
+    import transformers
+
+    try:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+    except Exception as error:  # The hub's client raises its HTTP library's errors too.
+        raise InputError(
+            f"Cannot load the tokenizer {name!r} ({brief(error)}). Give --tokenizer a Hugging "
+            "Face model id, or a folder that one was saved to."
+        ) from error
+    return tokenizer
+
+
+class Command:
+    """Reports each bad source on standard error as it meets it, and counts them in `failures`."""
+
+    def __init__(self, arguments: argparse.Namespace) -> None:
+        self._arguments = arguments
+        fields = dataclasses.fields(Options)
+        self._options = Options(**{field.name: getattr(arguments, field.name) for field in fields})
+        if arguments.tokenizer is not None:
+            tokenizer = _load_tokenizer(arguments.tokenizer)
+            self._options = dataclasses.replace(self._options, tokenizer=tokenizer)
+        self.sources, skipped = find_sources(arguments.files or [STANDARD_INPUT])
+        if skipped:
+            logger.warning(
+                "Skipped %d file(s), such as %s, that are not named as text or Markdown.",
+                *(len(skipped), skipped[0]),
+            )
+        self.failures = 0
+
+    @functools.cached_property
+    def _segmenter(self) -> "Segmenter":
+        """Loaded late, so that a wrong path is refused at once."""
+        return seg_jax.load(self._arguments.model)
+
+    @contextlib.contextmanager
+    def _attempt(self, source: Source) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            self.failures += 1
+            tqdm.write(" ".join(f"Error: {source.name}: {error}".splitlines()), sys.stderr)
+
+    def _batches(self) -> Iterator[list[tuple[Source, str]]]:
+        batch, size = [], 0
+        hidden = None if len(self.sources) > 1 else True  # None shows it only on a terminal.
+        for source in tqdm(self.sources, "Segmenting", unit=" files", leave=False, disable=hidden):
+            with self._attempt(source):
+                batch.append((source, text := source.read(self._arguments.encoding)))
+                size += len(text)
+            if size >= BATCH_CHARACTERS:
+                yield batch
+                batch, size = [], 0
+        if batch:
+            yield batch
+
+    def results(self) -> Iterator[Result]:
+        for batch in self._batches():
+            segmenter, split = self._segmenter, []
+            for source, text in batch:
+                with self._attempt(source):
+                    split.append((source, segmenter._units(text, self._options, source.name)))
+            readings = segmenter._read([units for _, units in split], self._options)
+            for (source, units), reading in zip(split, readings, strict=True):
+                with self._attempt(source):
+                    segments = reading.cut(self._options)
+                    gaps = units.starts.tolist(), reading.probabilities.tolist()
+                    yield Result(source.name, segments, *gaps)

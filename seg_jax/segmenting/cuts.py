@@ -1,0 +1,184 @@
+"""Where to cut a text, given its units, their probabilities and the caller's limits."""
+
+import dataclasses
+import enum
+import itertools
+import re
+from collections.abc import Iterator
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+
+from seg_jax.errors import InputError
+from seg_jax.segmenting.options import Options
+from seg_jax.segmenting.partition import Partition, Path
+from seg_jax.segmenting.units import Units
+
+
+class Harm(enum.IntEnum):
+    """What a limit may force, mildest first. Any amount of one is better than one of the next."""
+
+    NONE = 0
+    INSIDE_PARAGRAPH = 1
+    SHORT_SEGMENT = 2
+    AT_UNIT_EDGE = 3
+    AT_LINE_BREAK = 4
+    AT_SPACE = 5
+    ANYWHERE = 6
+
+
+_GRAIN = 1 << 53  # Steps from a probability of 0 to 1.
+_MOST_CUTS = 1 << 48  # Far more than any text has cuts, or characters to fall short by.
+_FINER = (
+    (Harm.AT_LINE_BREAK, re.compile(r"[\r\n]++")),
+    (Harm.AT_SPACE, re.compile(r"\s++")),
+    (Harm.AT_SPACE, re.compile(r"\S++")),
+)
+
+
+def _cost(harm: Harm) -> int:
+    return _GRAIN * _MOST_CUTS**harm if harm else 0
+
+
+def _inner_points(
+    text: str, start: int, end: int, options: Options, depth: int = 0
+) -> Iterator[tuple[int, Harm]]:
+    """Ever finer cuts within a piece that is too long, until every part of it fits."""
+    if options.fits(text[start:end]):
+        return
+    if end - start == 1:
+        raise InputError(
+            f"The character at {start}, {text[start]!r}, alone has more than "
+            f"{options.max_tokens} tokens. Raise max_tokens."
+        )
+    if depth < len(_FINER):
+        harm, pattern = _FINER[depth]
+        points = [m.end() for m in pattern.finditer(text, start, end) if m.end() < end]
+    else:
+        harm, parts = Harm.ANYWHERE, max(2, -((start - end) // (options.max_chars or end)))
+        points = [start + (end - start) * part // parts for part in range(1, parts)]
+    for first, last in itertools.pairwise([start, *points, end]):
+        if first > start:
+            yield first, harm
+        yield from _inner_points(text, first, last, options, depth + 1)
+
+
+def fitted(units: Units, options: Options) -> Units:
+    """Where only its white space takes a unit past a limit, hands that to the next unit."""
+    if not options.max_chars and not options.max_tokens:
+        return units
+    starts = units.starts.tolist()
+    for index, last in enumerate(units.spans[:-1, 1].tolist()):
+        start, end = starts[index : index + 2]
+        if not options.fits(units.text[start:end]) and options.fits(units.text[start:last]):
+            starts[index + 1] = last
+    return dataclasses.replace(units, starts=np.array(starts))
+
+
+def _forced_points(units: Units, options: Options) -> Iterator[tuple[int, Harm]]:
+    """The cuts that may be needed within units. A unit first sheds its white space and heading."""
+    text, ends = units.text, [*units.starts[1:].tolist(), len(units.text)]
+    for start, (first, last), end in zip(
+        units.starts.tolist(), units.spans.tolist(), ends, strict=True
+    ):
+        if options.fits(text[start:end]):
+            continue
+        # A sentence that is too long by itself must be cut anyway, and then keeps its heading.
+        apart = options.fits(text[first:last]) and not options.fits(text[start:last])
+        edges = {start, first if apart else start, last, end}
+        for a, b in itertools.pairwise(sorted(edges)):
+            if a > start:
+                yield a, Harm.AT_UNIT_EDGE
+            for point, harm in _inner_points(text, a, b, options):
+                yield point, Harm.ANYWHERE if not apart and start < point <= first else harm
+
+
+def _earliest(sizes: Float[np.ndarray, " pieces"], limit: float) -> Int[np.ndarray, " points"]:
+    totals = np.cumulative_sum(sizes, include_initial=True)
+    found = np.searchsorted(totals, totals - limit)
+    return np.minimum(found, np.maximum(np.arange(len(totals)) - 1, 0))
+
+
+def _solve(partition: Partition, units: Units, free: int, options: Options) -> Path:
+    """`free` is the most segments that the caller's unit allows."""
+    if not options.num_segments and not options.mean_chars:
+        return partition.best()
+    least = len(partition.fewest()) - 1
+    if options.mean_chars:
+        # A target gives way to the limits, and to paragraphs.
+        needed = len(partition.best(toll=2 * _GRAIN)) - 1
+        most = len(partition.best(toll=-2 * _GRAIN)) - 1
+        wanted = round(len(units.text) / options.mean_chars)
+        return partition.best_with(min(max(wanted, needed), most))
+    assert options.num_segments
+    if options.num_segments < least:
+        raise InputError(
+            f"num_segments is {options.num_segments}, but the limit on a segment's size needs at "
+            f"least {least}. Raise one of them."
+        )
+    if options.num_segments > max(free, least):
+        kind = "sentence" if options.unit == "auto" else options.unit
+        raise InputError(
+            f"num_segments is {options.num_segments}, but the text has only {free} "
+            f"{kind}{'s' * (free != 1)}. Ask for fewer."
+        )
+    return partition.best_with(options.num_segments)
+
+
+def choose_cuts(
+    units: Units,
+    gains: Float[np.ndarray, " n"],
+    open_to_cuts: Bool[np.ndarray, " n"] | None,
+    options: Options,
+) -> list[int]:
+    """The offsets at which segments start, and the text's end.
+
+    Args:
+        units: Of the text.
+        gains: For each unit, by how much a cut before it passes the threshold.
+        open_to_cuts: Whether each may start a segment that no limit has forced. None opens all.
+        options: The limits, and any number of segments.
+    """
+    text = units.text
+    if open_to_cuts is None:
+        open_to_cuts = np.ones(len(units), bool)
+    points = {
+        # Less one, so that a probability that only equals the threshold is not cut.
+        start: 1 - round(gain * _GRAIN) + (0 if is_open else _cost(Harm.INSIDE_PARAGRAPH))
+        for start, gain, is_open in zip(
+            units.starts.tolist(), gains.tolist(), open_to_cuts, strict=True
+        )
+    }
+    if options.max_chars or options.max_tokens:
+        costs = {harm: _cost(harm) for harm in Harm}
+        points |= {point: costs[harm] for point, harm in _forced_points(units, options)}
+    points |= {0: 0, len(text): 0}
+    offsets = sorted(points)
+    by_chars = _earliest(np.diff(offsets), options.max_chars or len(text))
+    free = int(open_to_cuts.sum()) if options.unit == "paragraph" else len(units)
+
+    def solve(earliest: np.ndarray) -> Path:
+        shortness = options.min_chars or 0, _cost(Harm.SHORT_SEGMENT)
+        partition = Partition(offsets, [points[o] for o in offsets], earliest.tolist(), *shortness)
+        return _solve(partition, units, free, options)
+
+    if not options.max_tokens:
+        return [offsets[point] for point in solve(by_chars)]
+
+    # Token counts don't quite add up, and counting every possible segment would be slow. So pieces
+    # share out the text's count, and those of a segment that proves too long are made heavier.
+    fixed = options.count_tokens("")
+    sizes = np.array([options.count_tokens(text[a:b]) for a, b in itertools.pairwise(offsets)])
+    sizes = np.maximum(sizes - fixed, 1e-9)
+    sizes *= max(options.count_tokens(text) - fixed, 1e-9) / sizes.sum()
+    room = max(options.max_tokens - fixed, 0) + 0.5
+    while True:
+        path = solve(np.maximum(by_chars, _earliest(sizes, room)))
+        spans = list(itertools.pairwise(path))
+        over = [(a, b) for a, b in spans if not options.fits(text[offsets[a] : offsets[b]])]
+        if not over:
+            return [offsets[point] for point in path]
+        for a, b in over:
+            sizes[a:b] *= (options.count_tokens(text[offsets[a] : offsets[b]]) - fixed) / sizes[
+                a:b
+            ].sum()

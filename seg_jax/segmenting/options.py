@@ -1,0 +1,78 @@
+"""What a caller may ask of the segments. It is checked before any text is read."""
+
+import dataclasses
+import numbers
+from collections.abc import Sized
+from typing import Any
+
+from seg_jax.errors import InputError, check_choice
+
+UNITS = ("auto", "sentence", "paragraph", "line")
+MOST_CHARACTERS = 20_000_000
+BATCH_CHARACTERS = 1_000_000
+
+_COUNTS = ("max_chars", "num_segments", "min_chars", "max_tokens", "mean_chars")
+_GRANULARITY = ("num_segments", "threshold", "mean_chars")
+
+
+def check_size(text: str) -> str:
+    if len(text) > MOST_CHARACTERS:
+        raise InputError(
+            f"The text has {len(text):,} characters, and the limit is {MOST_CHARACTERS:,}. Divide "
+            "it into parts."
+        )
+    return text
+
+
+@dataclasses.dataclass(frozen=True)
+class Options:
+    """The keyword arguments of `Segmenter.segment`, which describes them."""
+
+    max_chars: int | None = None
+    num_segments: int | None = None
+    min_chars: int | None = None
+    max_tokens: int | None = None
+    tokenizer: Any = None
+    threshold: float | None = None
+    mean_chars: int | None = None
+    unit: str = "auto"
+
+    def __post_init__(self) -> None:
+        check_choice("unit", self.unit, UNITS)
+        for name in _COUNTS:
+            value, least = getattr(self, name), int(name != "min_chars")
+            if value is None:
+                continue
+            if isinstance(value, bool) or not isinstance(value, numbers.Integral) or value < least:
+                raise InputError(
+                    f"{name} is {value!r}, but must be a whole number from {least} up."
+                )
+            object.__setattr__(self, name, min(int(value), 2**40))
+        if self.threshold is not None and not (
+            isinstance(self.threshold, numbers.Real) and 0 <= self.threshold <= 1
+        ):
+            raise InputError(f"threshold is {self.threshold!r}, but must be from 0 to 1.")
+        if len(given := [name for name in _GRANULARITY if getattr(self, name) is not None]) > 1:
+            raise InputError(f"{' and '.join(given)} each set the number of segments. Give one.")
+        for name in ("min_chars", "mean_chars"):
+            if self.max_chars and (getattr(self, name) or 0) > self.max_chars:
+                raise InputError(f"{name} is more than max_chars, {self.max_chars}. Lower it.")
+        if (self.max_tokens is None) != (self.tokenizer is None):
+            raise InputError("max_tokens and tokenizer go together. Give both, or neither.")
+
+    def count_tokens(self, text: str) -> int:
+        if isinstance(self.tokenizer, str) or not callable(
+            count := getattr(self.tokenizer, "encode", self.tokenizer)
+        ):
+            raise InputError(
+                f"tokenizer is {self.tokenizer!r:.60}, but must have an encode method, or be a "
+                "function from a text to its tokens or their number."
+            )
+        found = count(text)
+        return len(found) if isinstance(found, Sized) else int(found)
+
+    def fits(self, text: str) -> bool:
+        """Whether a text is within the upper limits."""
+        return (not self.max_chars or len(text) <= self.max_chars) and (
+            not self.max_tokens or self.count_tokens(text) <= self.max_tokens
+        )

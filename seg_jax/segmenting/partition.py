@@ -1,0 +1,105 @@
+"""The best set of cuts under limits on a segment's size, by dynamic programming.
+
+Costs are Python integers, so that one kind of cost can outweigh any amount of another exactly.
+"""
+
+import collections
+import dataclasses
+import itertools
+from collections.abc import Sequence
+
+Path = list[int]
+"""The points at which a text is cut, with the first and the last."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Partition:
+    """A text's possible cuts, as points from its start to its end.
+
+    Attributes:
+        offsets: Of each point, in characters.
+        costs: Of a cut at each point. One worth making has a negative cost.
+        earliest: For each point, the first from which a segment may reach it. It never falls.
+        min_chars: The length below which a segment is short.
+        shortfall_cost: Of each character by which a segment is short.
+    """
+
+    offsets: Sequence[int]
+    costs: Sequence[int]
+    earliest: Sequence[int]
+    min_chars: int = 0
+    shortfall_cost: int = 0
+
+    def cost(self, path: Path) -> int:
+        lengths = (self.offsets[b] - self.offsets[a] for a, b in itertools.pairwise(path))
+        shortfall = sum(max(0, self.min_chars - length) for length in lengths)
+        return sum(self.costs[point] for point in path[1:]) + self.shortfall_cost * shortfall
+
+    def best(self, scale: int = 1, toll: int = 0) -> Path:
+        """The path of least `scale` * cost + `toll` * segments, in linear time."""
+        offsets, rate = self.offsets, scale * self.shortfall_cost
+        totals, previous = [0], [0]
+        # The starts that give a long enough segment, and a short one. Both slide forward, so each
+        # is a queue of (key, point) whose keys ascend. Of equals the latest stays, which fills the
+        # earlier segments first.
+        long: collections.deque[tuple[int, int]] = collections.deque()
+        short: collections.deque[tuple[int, int]] = collections.deque()
+        ripe = 0
+
+        def offer(queue: collections.deque[tuple[int, int]], key: int, point: int) -> None:
+            while queue and queue[-1][0] >= key:
+                queue.pop()
+            queue.append((key, point))
+
+        for end in range(1, len(offsets)):
+            latest = offsets[end] - self.min_chars
+            while ripe < end and offsets[ripe] <= latest:
+                offer(long, totals[ripe], ripe)
+                ripe += 1
+            if ripe < end:
+                offer(short, totals[-1] + rate * offsets[end - 1], end - 1)
+            while long and long[0][1] < self.earliest[end]:
+                long.popleft()
+            while short and short[0][1] < max(ripe, self.earliest[end]):
+                short.popleft()
+            choices = [long[0]] if long else []
+            if short:
+                choices.append((short[0][0] - rate * latest, short[0][1]))
+            total, start = min(choices)
+            totals.append(total + scale * self.costs[end] + toll)
+            previous.append(start)
+        path = [len(offsets) - 1]
+        while path[-1]:
+            path.append(previous[path[-1]])
+        return path[::-1]
+
+    def fewest(self) -> Path:
+        """A path with as few segments as the limits allow."""
+        path = [len(self.offsets) - 1]
+        while path[-1]:
+            path.append(self.earliest[path[-1]])
+        return path[::-1]
+
+    def best_with(self, segments: int) -> Path:
+        """The path of least cost with that many segments, which must be possible.
+
+        A segment's cost is convex in its length, so the least cost is convex in the number of
+        segments, and some toll on each makes the wanted number the best (Aggarwal et al. 1994).
+        Each round tries the toll at which the nearest two paths so far tie.
+        """
+        dear = sum(map(abs, self.costs)) + self.shortfall_cost * self.min_chars * len(self.costs)
+        few, many = self.best(toll=2 * dear + 1), list(range(len(self.offsets)))
+        while len(few) - 1 < segments < len(many) - 1:
+            scale, toll = len(many) - len(few), self.cost(few) - self.cost(many)
+            found = self.best(scale, toll)
+            if scale * (self.cost(found) - self.cost(few)) == toll * (len(few) - len(found)):
+                return _splice(few, many, segments)
+            few, many = (found, many) if len(found) - 1 <= segments else (few, found)
+        return few if len(few) - 1 == segments else many
+
+
+def _splice(few: Path, many: Path, segments: int) -> Path:
+    """Of two paths that tie, follows one and then the other, changing over where segments nest."""
+    extra = segments - (len(few) - 1)
+    step = next(i for i in range(len(few) - 1) if many[i + extra + 1] <= few[i + 1])
+    return many[: step + extra + 1] + few[step + 1 :]

@@ -1,0 +1,69 @@
+"""The texts that a command line names: files, folders and standard input."""
+
+import dataclasses
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from seg_jax.data import files
+from seg_jax.errors import InputError
+from seg_jax.segmenting.options import MOST_CHARACTERS, check_size
+
+EXTENSIONS = (".txt", ".text", ".md", ".markdown")
+STANDARD_INPUT = "-"
+
+_MOST_BYTES = 4 * MOST_CHARACTERS + 4
+
+
+@dataclasses.dataclass(frozen=True)
+class Source:
+    """`problem` says why it can't be read, if that is known beforehand."""
+
+    name: str
+    problem: str = ""
+
+    def read(self, encoding: str | None) -> str:
+        """The text with its line ends as they are, so that offsets count its own characters."""
+        if self.problem:
+            raise InputError(self.problem)
+        try:
+            if self.name == STANDARD_INPUT:
+                data = sys.stdin.buffer.read(_MOST_BYTES + 1)
+            else:
+                with Path(self.name).open("rb") as file:
+                    data = file.read(_MOST_BYTES + 1)
+        except OSError as error:
+            raise InputError(f"cannot read it ({error.strerror}). Check the path.") from error
+        if len(data) > _MOST_BYTES:
+            raise InputError(
+                f"it is past the limit of {MOST_CHARACTERS:,} characters. Divide it into parts."
+            )
+        return check_size(files.decode(data, encoding))
+
+
+def _walk(folder: Path, skipped: list[Path]) -> Iterator[Source]:
+    try:
+        entries = sorted(entry for entry in folder.iterdir() if not entry.name.startswith("."))
+    except OSError as error:
+        yield Source(str(folder), f"cannot list it ({error.strerror}). Check its permissions.")
+        return
+    for entry in entries:
+        if entry.is_dir() and not entry.is_symlink():  # A link may lead in a circle.
+            yield from _walk(entry, skipped)
+        elif entry.suffix.lower() in EXTENSIONS:
+            yield Source(str(entry))
+        else:
+            skipped.append(entry)
+
+
+def find_sources(names: Sequence[str]) -> tuple[list[Source], list[Path]]:
+    """The sources in order, and what was passed over in folders. A named file is always read."""
+    sources: list[Source] = []
+    skipped: list[Path] = []
+    for name in names:
+        if name and name != STANDARD_INPUT and Path(name).is_dir():
+            empty = f"no file in it ends in {', '.join(EXTENSIONS)}. Name the files themselves."
+            sources += list(_walk(Path(name), skipped)) or [Source(name, empty)]
+        else:
+            sources.append(Source(name))
+    return sources, skipped

@@ -1,0 +1,82 @@
+"""The units of a text, between which it may be cut, and what a model gets to see of them."""
+
+import dataclasses
+from collections.abc import Iterator
+
+import numpy as np
+from jaxtyping import Bool, Int
+
+from seg_jax.data.document import Document
+from seg_jax.data.sentences import BLANK_LINE, LINE_BREAK, Span, Splitter, split_lines
+from seg_jax.segmenting.blocks import Block, find_blocks
+
+_WIDEST_WRAP = 120  # Longer lines were not wrapped, so a line break among them ends a paragraph.
+
+
+@dataclasses.dataclass(frozen=True)
+class Units:
+    """Sentences or lines, each with any heading above it. Code or a table is one unit.
+
+    Attributes:
+        starts: Where each begins, from 0. It runs up to the next, white space included.
+        spans: The part of each that a model reads. Headings are hidden, as they were in training.
+        opens_paragraph: Whether each one does.
+        has_heading: Whether each one begins with a heading.
+    """
+
+    text: str
+    starts: Int[np.ndarray, " n"]
+    spans: Int[np.ndarray, "n 2"]
+    opens_paragraph: Bool[np.ndarray, " n"]
+    has_heading: Bool[np.ndarray, " n"]
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def document(self, name: str) -> Document:
+        # Half a surrogate pair is a valid str, but no tokenizer takes it.
+        text = self.text.encode(errors="replace").decode().replace("\ufeff", " ")
+        return Document(name, text, self.spans, (len(self),))
+
+
+def _sentences(text: str, block: Block, splitter: Splitter | None) -> Iterator[Span]:
+    own = text[block.start : block.end]
+    if block.kind == "whole":
+        found = [(0, len(own))]
+    else:
+        found = splitter(own, BLANK_LINE) if splitter else split_lines(own)
+    start = None
+    for number, (first, last) in enumerate(found, start=1):
+        start = first if start is None else start
+        # A list's "1." belongs to what follows it.
+        if number == len(found) or last - first > 4 or not own[first : last - 1].isdigit():
+            yield block.start + start, block.start + last
+            start = None
+
+
+def find_units(text: str, splitter: Splitter | None) -> Units:
+    """Without a splitter, the units are lines. A text that is not blank has at least one."""
+    rows: list[tuple[int, int, int, bool, bool]] = []
+    headings: list[Block] = []
+    for block in find_blocks(text):
+        if block.kind == "heading":
+            headings.append(block)
+        elif block.kind != "rule":
+            for number, (start, end) in enumerate(_sentences(text, block, splitter)):
+                if number:
+                    opens = block.width > _WIDEST_WRAP and LINE_BREAK.search(
+                        text, rows[-1][2], start
+                    )
+                    rows.append((start, start, end, bool(opens), False))
+                else:
+                    first = (headings or [block])[0].start
+                    opens = bool(headings) or block.kind != "item"
+                    rows.append((first, start, end, opens, bool(headings)))
+                    headings = []
+    if headings:
+        rows.append((headings[0].start, headings[0].start, headings[-1].end, True, True))
+    if not rows and text.strip():
+        rows.append((0, 0, len(text), True, False))
+    table = np.array(rows, np.int64).reshape(-1, 5)
+    table[:1, 0] = 0
+    return Units(text, table[:, 0], table[:, 1:3], table[:, 3] > 0, table[:, 4] > 0)

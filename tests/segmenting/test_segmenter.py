@@ -1,0 +1,123 @@
+"""The segmenter, on a small model that knows three topics."""
+
+import concurrent.futures
+import copy
+import logging
+
+import jax
+import pytest
+
+import seg_jax
+from seg_jax.metrics.predictions import read_predictions
+from seg_jax.segmenting.options import MOST_CHARACTERS
+from tests import tiny
+
+WEATHER, TRADE = "rain snow wind frost rain.\n" * 4, "coin market price wage coin.\n" * 4
+
+
+@pytest.fixture(scope="module")
+def segmenter(fast_run):
+    return seg_jax.load(fast_run / "model")
+
+
+def lengths(segments):
+    return [len(segment.text.splitlines()) for segment in segments]
+
+
+def test_it_cuts_where_the_topic_changes_and_names_the_topics(segmenter):
+    found = segmenter.segment(WEATHER + TRADE)
+    assert [(s.text, s.topic) for s in found] == [(WEATHER, "weather"), (TRADE, "trade")]
+
+
+@pytest.mark.parametrize("run", ["fast_run", "finished_run"])
+def test_any_saved_model_cuts_raw_text_as_it_cut_its_test_split(run, request, empty_cache):
+    workdir = request.getfixturevalue(run)
+    before = list(empty_cache.glob("vectors/*"))
+    texts = ["\n".join(s["text"] for s in r["sections"]) for r in tiny.records("test", 6, seed=2)]
+    found = seg_jax.load(workdir / "model").segment_many(iter(texts))
+    stored = read_predictions(workdir / "predictions/test.jsonl")
+    assert list(map(lengths, found)) == [list(prediction.predicted) for prediction in stored]
+    assert list(empty_cache.glob("vectors/*")) == before
+
+
+def test_blank_and_tiny_texts(segmenter):
+    texts = ["", " \n\t", "rain", "\ud800", "\u200b", WEATHER[:27] * 50]
+    found = segmenter.segment_many(texts, max_chars=200)
+    assert list(map(len, found[:5])) == [0, 0, 1, 1, 1]
+    assert ["".join(s.text for s in segments) for segments in found[2:]] == texts[2:]
+    assert segmenter.segment_many([]) == []
+
+
+def test_the_first_and_the_last_gap_can_be_cut(segmenter):
+    assert lengths(segmenter.segment(WEATHER[:27] + TRADE, num_segments=2)) == [1, 4]
+    assert lengths(segmenter.segment(TRADE + WEATHER[:27], num_segments=2)) == [4, 1]
+
+
+def test_a_heading_opens_a_segment(segmenter):
+    assert [s.text for s in segmenter.segment(f"{TRADE}# More\n{TRADE}")][1:] == [
+        f"# More\n{TRADE}"
+    ]
+
+
+def test_threads_get_their_own_answers_and_no_length_compiles_anew(segmenter, caplog):
+    texts = [(WEATHER + TRADE) * n for n in (1, 2, 5, 17, 40, 150)]
+    expected = segmenter.segment_many(texts)
+    caplog.set_level(logging.WARNING)
+    jax.config.update("jax_log_compiles", True)  # The context manager holds for one thread only.
+    try:
+        with concurrent.futures.ThreadPoolExecutor(4) as pool:
+            found = list(pool.map(segmenter.segment, texts))
+    finally:
+        jax.config.update("jax_log_compiles", False)
+    assert list(map(lengths, found)) == list(map(lengths, expected))
+    assert "Compiling" not in caplog.text
+
+
+def test_bad_input_is_named(segmenter):
+    with pytest.raises(seg_jax.InputError, match="limit is 20,000,000"):
+        segmenter.segment("a" * (MOST_CHARACTERS + 1))
+    with pytest.raises(seg_jax.InputError, match=r"text 1: .* bytes"):
+        segmenter.segment_many(["rain", b"rain"])
+    with pytest.raises(seg_jax.InputError, match=r"text 1: num_segments is 3.* 1 "):
+        segmenter.segment_many([WEATHER, "rain"], num_segments=3)
+    with pytest.raises(seg_jax.InputError, match="list of texts"):
+        segmenter.segment_many(WEATHER)
+
+
+# A search for a later chunk's text would find it inside an earlier one.
+REPEATED = TRADE + TRADE[:29] * 2
+
+
+def test_langchain_chunks_have_their_true_offsets(fast_run):
+    pytest.importorskip("langchain_text_splitters", reason="needs the `langchain` extra")
+    from langchain_core.documents import Document
+
+    from seg_jax.integrations.langchain import SegJaxTextSplitter
+
+    splitter = SegJaxTextSplitter(fast_run / "model", chunk_size=60, threshold=1)
+    chunks = splitter.split_documents([Document(REPEATED, metadata={"page": 3}), Document(" ")])
+    assert [chunk.metadata for chunk in chunks] == [
+        {"page": 3, "start_index": start, "topic": "trade"} for start in (0, 58, 116)
+    ]
+    assert splitter.split_text(REPEATED) == [TRADE[:58]] * 3
+    by_words = SegJaxTextSplitter(fast_run / "model", chunk_size=5, length_function=str.split)
+    assert by_words.split_text(REPEATED) == [TRADE[:29]] * 6
+
+
+def test_llama_index_nodes_have_their_true_offsets(fast_run):
+    core = pytest.importorskip("llama_index.core", reason="needs the `llama-index` extra")
+    from llama_index.core.ingestion import IngestionPipeline
+
+    from seg_jax.integrations.llama_index import SegJaxNodeParser
+
+    parser = SegJaxNodeParser(fast_run / "model", max_chars=60, threshold=1)
+    document = core.Document(text=REPEATED, metadata={"page": 3})
+    for own in (parser, copy.deepcopy(parser)):
+        nodes = IngestionPipeline(transformations=[own]).run(documents=[document])
+        assert [(n.start_char_idx, n.end_char_idx) for n in nodes] == [
+            (0, 58),
+            (58, 116),
+            (116, 174),
+        ]
+        assert nodes[1].metadata == {"page": 3, "topic": "trade"}
+        assert (nodes[1].ref_doc_id, nodes[1].prev_node.node_id) == (document.id_, nodes[0].id_)

@@ -1,0 +1,96 @@
+import textwrap
+
+import pytest
+
+from seg_jax.data.sentences import get_splitter
+from seg_jax.segmenting.units import find_units
+
+ARTICLE = (
+    "Mrs. Okafor lives on Mt. Kenya Rd. near No. 5, e.g. in June. She farms. The Upper Tana "
+    "Water Board Of Central Kenya Province pays her for 12. Her sons - all three - left in 1999. "
+    "Rain comes twice a year, and the long rains fill the dam above the village by early May."
+)
+
+
+def split(text, lines=False):
+    return find_units(text, None if lines else get_splitter("builtin"))
+
+
+def pieces(text, **options):
+    starts = split(text, **options).starts.tolist()
+    return [text[a:b] for a, b in zip(starts, [*starts[1:], None], strict=True)]
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_wrapping_at_any_width_changes_no_sentence(end):
+    expected = split(ARTICLE).document("").sentences
+    assert expected[:2] == [ARTICLE[:60], "She farms."]
+    for width in range(30, 100):
+        units = split(end.join(textwrap.wrap(ARTICLE, width, break_on_hyphens=False)))
+        assert units.document("").sentences == expected, width
+        assert not units.opens_paragraph[1:].any()
+
+
+@pytest.mark.parametrize(
+    "heading",
+    [
+        "\n\n## Climate\n\n",
+        "\n# Is it wet?\n",
+        "\n\nClimate\n=======\n",
+        "\n\nClimate\n\n",
+        "\n\nClimate\n",
+        "\nClimate\n",
+        "\r\n\r\n2. CLIMATE\r\n\r\n",
+        "\n\n**Climate**\n\n",
+        "\n\n== Climate ==\n",
+        "\n\nPart Two\n\nClimate\n\n",
+    ],
+)
+def test_a_heading_joins_the_sentence_below_and_is_hidden_from_the_model(heading):
+    text = f"She farms the land.{heading}Rain comes twice a year. It is warm."
+    units = split(text)
+    assert pieces(text)[1] == f"{heading.lstrip()}Rain comes twice a year. "
+    assert units.has_heading.tolist() == [False, True, False]
+    assert units.document("").sentences[1] == "Rain comes twice a year."
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        "```python\n# Not a heading\nx = 1. Y = 2.\n\nz = 3\n```",
+        "  ~~~~\n~~~\nOne. Two.\n~~~~",
+        "| Town | Note |\n|---|:-:|\n| Ely | Wet. Flat. |\n| Rye | Old. |",
+        "Town | Note\n--- | ---\nEly | Wet. Flat.",
+    ],
+)
+def test_code_and_tables_are_single_units(block):
+    for lines in (False, True):
+        assert pieces(f"See this.\n{block}\n\nDone.", lines=lines)[1:] == [f"{block}\n\n", "Done."]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("```\nOne is open.\n\nTwo is not.", ["```\nOne is open.\n\n", "Two is not."]),
+        ("雨が降る。寒い！本当？はい", ["雨が降る。", "寒い！", "本当？", "はい"]),  # noqa: RUF001
+        ("Buy:\n- eggs\n- milk", ["Buy:\n", "- eggs\n", "- milk"]),
+        ("1. Mix it.\n2. Bake it.", ["1. Mix it.\n", "2. Bake it."]),
+        ("It ends.\n\n---\n\nIt starts.", ["It ends.\n\n---\n\n", "It starts."]),
+        ("It ends.\n\n# Notes", ["It ends.\n\n", "# Notes"]),
+        ("Ann Hello there\n\nBob Hi", ["Ann Hello there\n\n", "Bob Hi"]),
+        ("\ufeff# Title\nOne.", ["\ufeff# Title\nOne."]),
+        ("---", ["---"]),
+    ],
+)
+def test_units(text, expected):
+    assert pieces(text) == expected
+
+
+def test_a_transcript_without_punctuation_has_a_unit_a_line():
+    lines = ["Ok\n", "So we start with the budget\n", "yes\n\n", "Right\n", "Then the roof repairs"]
+    assert pieces("".join(lines), lines=True) == lines
+    assert not split("".join(lines), lines=True).has_heading.any()
+
+
+def test_a_single_line_break_ends_a_paragraph_where_lines_are_not_wrapped():
+    assert split(f"{ARTICLE}\nShort one. Two.").opens_paragraph.nonzero()[0].tolist() == [0, 5]
