@@ -32,7 +32,7 @@ def read_bytes(path: Path) -> bytes:
         raise InputError(f"cannot read it ({reason}). Check the path and the file.") from error
 
 
-def decode(data: bytes, encoding: str | None = None) -> str:
+def decode(data: bytes, encoding: str | None, mend: str) -> str:
     """Text in the named encoding, or else a common one, without any byte-order mark."""
     if encoding:
         try:
@@ -49,13 +49,14 @@ def decode(data: bytes, encoding: str | None = None) -> str:
         match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
         text = "\0" if match is None else str(match)
     if "\0" in text or text.startswith("%PDF-"):
-        raise InputError("this is not text. Save it as UTF-8, or move it out of the way.")
+        raise InputError(f"this is not text. Save it as UTF-8, or {mend}.")
     return text
 
 
 def read_text(path: Path) -> str:
     """A file's text, decompressed, with line feeds for line ends."""
-    return decode(read_bytes(path)).replace("\r\n", "\n").replace("\r", "\n")
+    text = decode(read_bytes(path), None, "move it out of the way")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def parse_json(text: str, mend: str, first_line: int = 1) -> Any:

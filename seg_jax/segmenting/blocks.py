@@ -1,23 +1,31 @@
-"""The layout of plain text or Markdown: its paragraphs, headings, list items, code and tables."""
+"""The layout of plain text or Markdown: its paragraphs, headings, list items, code and tables.
 
+A Markdown parser would misread plain text, and take longer than the model does.
+"""
+
+import collections
 import dataclasses
+import functools
 import re
 from collections.abc import Iterator
 from typing import Literal
 
 Kind = Literal["prose", "item", "heading", "whole", "rule"]
 
-_LINE = re.compile(r"([^\r\n]*+)(?:\r\n|\r|\n|\Z)")
+SENTENCE_MARK = re.compile(r"[.!?。！？]")  # noqa: RUF001
+CLOSED = re.compile(r"[.!?:…。！？][\W_]{0,3}$")  # noqa: RUF001
+
+_LINE = re.compile(r"\ufeff?([^\r\n]*+)(?:\r\n|\r|\n|\Z)")
 _ITEM = re.compile(r"(?:[-*+•]|\d{1,3}[.)])\s")
 _FENCE = re.compile(rf"[>\s]*+(?:{_ITEM.pattern}\s*+)?(`{{3,}}+(?!.*`)|~{{3,}}+)")
 _MARKED_HEADING = re.compile(r"#{1,6}\s|={2,6}+[^=].{0,200}==$")
 _UNDERLINE = re.compile(r"={3,}+$|-{3,}+$")
 _RULE = re.compile(r"([-*_=])(?: *+\1){2,}+$")
 _TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[-|:>\s]++$")
-_CLOSED = re.compile(r"""[.!?:…。！？][\W_]{0,3}$""")  # noqa: RUF001
-_HAS_SENTENCE = re.compile(r"[.!?。！？]")  # noqa: RUF001
-_TITLE = re.compile(r"[*_]{0,3}+(?:[\dIVX]{1,4}(?:\.\d+)*[.)]? )?\w.{0,80}")
-_MOST_TITLES = 3  # More short lines in a row than this are a list, a poem or a transcript.
+_FIELD = re.compile(r"[\w-]+ ?[:=]")
+# It has a letter, and no time of day.
+_TITLE = re.compile(r"(?=.{1,90}$)(?=.*[^\W\d_])(?!.*\d:\d\d)[*_]{0,3}+\w.*[^,;]")
+_MOST_TITLES = 3  # More short lines in a row than this are a list or a poem.
 
 
 @dataclasses.dataclass(slots=True)
@@ -26,7 +34,7 @@ class Block:
 
     Attributes:
         kind: An `item` goes on from the block above, within one paragraph. What is `whole` is code
-            or a table.
+            or a table. Front matter counts as a `heading`.
         width: Of its longest line.
     """
 
@@ -34,15 +42,34 @@ class Block:
     end: int
     kind: Kind
     width: int = 0
+    lines: int = 1
 
 
 class _Lines:
     """A text's lines, without the white space at their ends, and an empty one after the last."""
 
     def __init__(self, text: str) -> None:
+        self._text = text
         self.spans = [match.span(1) for match in _LINE.finditer(text)] + [(len(text), len(text))]
-        self.texts = [text[start:end].lstrip("\ufeff").strip() for start, end in self.spans]
+        self.texts = [text[start:end].strip() for start, end in self.spans]
         self._unclosed: dict[str, int] = {}
+
+    @functools.cached_property
+    def _speakers(self) -> collections.Counter[str]:
+        """How many lines start with each name, or are that name alone."""
+        return collections.Counter(line.partition(":")[0][:90] for line in self.texts)
+
+    def _beside(self, number: int, step: int) -> str:
+        """The line above or below, past one blank line."""
+        places = (
+            place for place in (number + step, number + 2 * step) if 0 <= place < len(self.texts)
+        )
+        return next(filter(None, map(self.texts.__getitem__, places)), "")
+
+    def front_matter_end(self, number: int) -> int | None:
+        if number or self.texts[0] not in ("---", "+++") or not _FIELD.match(self.texts[1]):
+            return None
+        return next((n for n, line in enumerate(self.texts) if n and line == self.texts[0]), None)
 
     def fence_end(self, number: int) -> int | None:
         """The line that closes a fence. One that never closes is ordinary text."""
@@ -60,86 +87,74 @@ class _Lines:
     def table_end(self, number: int) -> int | None:
         if "|" not in self.texts[number] or not _TABLE_RULE.match(self.texts[number + 1]):
             return None
-        while "|" in self.texts[number + 1]:
+        while "|" in self.texts[number + 1] and not self.is_marked_heading(number + 1):
             number += 1
         return number
 
-    def looks_like_title(self, number: int) -> bool:
-        line = self.texts[number]
-        return (
-            bool(_TITLE.fullmatch(line))
-            and not line.lstrip("*_")[0].islower()
-            and not _CLOSED.search(line)
-            and line[-1] not in ",;"
-            and len(line.split()) <= 10
+    def is_marked_heading(self, number: int) -> bool:
+        """An indented one is a comment in code."""
+        indented = self._text.startswith(("    ", "\t"), self.spans[number][0])
+        return bool(_MARKED_HEADING.match(self.texts[number])) and not indented
+
+    def is_underlined(self, number: int) -> bool:
+        """Not a paragraph's last line with a rule below it."""
+        above, line = self.texts[number - 1], self.texts[number]
+        return bool(_UNDERLINE.match(self.texts[number + 1])) and (
+            len(line) <= 100 and line[-1] != "." and (not above or bool(CLOSED.search(above)))
         )
 
     def is_bare_heading(self, number: int) -> bool:
         """A short line with no full stop, which is not just where a long one was wrapped."""
-        above, line, below = (
-            self.texts[number - 1 : number + 2] if number else ["", *self.texts[:2]]
-        )
-        if not self.looks_like_title(number) or (above and not _CLOSED.search(above)):
+        above, line, below = (self.texts[number + step] for step in (-1, 0, 1))
+        if (
+            not _TITLE.fullmatch(line)
+            or CLOSED.search(line)
+            or (above and not CLOSED.search(above))
+        ):
             return False
-        if _ITEM.match(line) and (_ITEM.match(above) or _ITEM.match(below)):
+        if line.lstrip("*_")[:1].islower() or len(line.split()) > 10:
             return False
-        if not below:
+        if _ITEM.match(line) and any(_ITEM.match(self._beside(number, step)) for step in (-1, 1)):
+            return False
+        name, colon, _ = line.partition(":")
+        if self._speakers[name] > (1 if colon else 2):
+            return False
+        if not below or _ITEM.match(below):
             return True
         room = max(len(above), len(below)) - len(line)
         return not below[0].islower() and len(below.split(maxsplit=1)[0]) < room
 
 
-def _scan(lines: _Lines) -> Iterator[tuple[int, int, Kind | Literal["bare"]]]:
+def _scan(lines: _Lines, guess: bool) -> Iterator[tuple[int, int, Kind | Literal["bare"]]]:
     """The first line, the last line and the kind of everything that is not blank."""
     number = 0
     while number < len(lines.texts) - 1:
         line, first = lines.texts[number], number
         if not line:
             pass
+        elif last := lines.front_matter_end(number):
+            yield first, (number := last), "heading"
+        elif lines.is_marked_heading(number):
+            yield first, first, "heading"
         elif last := lines.fence_end(number) or lines.table_end(number):
             yield first, (number := last), "whole"
-        elif _MARKED_HEADING.match(line):
-            yield first, first, "heading"
         elif _RULE.match(line):
             yield first, first, "rule"
-        elif _UNDERLINE.match(lines.texts[number + 1]) and lines.looks_like_title(number):
+        elif lines.is_underlined(number):
             yield first, (number := number + 1), "heading"
-        elif lines.is_bare_heading(number):
+        elif guess and lines.is_bare_heading(number):
             yield first, first, "bare"
         else:
             yield first, first, "item" if _ITEM.match(line) else "prose"
         number += 1
 
 
-def _invites_item(text: str, above: Block) -> bool:
-    """Not in the middle of a sentence, where wrapping may put a dash or "12." first in a line."""
-    own = text[above.start : above.start + 40].lstrip()
-    return bool(_ITEM.match(own) or _CLOSED.search(text, above.end - 6, above.end))
-
-
-def find_blocks(text: str) -> list[Block]:
-    """The blocks in order. Only white space lies between them."""
-    lines = _Lines(text)
-    blocks: list[Block] = []
-    bare, previous = [], -2
-    for first, last, kind in _scan(lines):
-        start, end, line = lines.spans[first][0], lines.spans[last][1], lines.texts[first]
-        follows = first == previous + 1 and blocks[-1].kind in ("prose", "item")
-        if kind == "item" and not (follows and _invites_item(text, blocks[-1])):
-            kind = "prose"
-        if follows and kind == "prose":
-            blocks[-1].end, blocks[-1].width = end, max(blocks[-1].width, len(line))
-        else:
-            if kind == "bare":
-                bare.append(len(blocks))
-            blocks.append(Block(start, end, "heading" if kind == "bare" else kind, len(line)))
-        previous = last
-    _doubt(text, blocks, bare)
-    return blocks
+def _is_list(text: str, block: Block) -> bool:
+    return bool(_ITEM.match(text[block.start : block.start + 40].lstrip()))
 
 
 def _doubt(text: str, blocks: list[Block], bare: list[int]) -> None:
-    """An unmarked line is a heading only if sentences soon follow it."""
+    """An unmarked line is a heading only if sentences, a list or code soon follow it."""
     run: list[Block] = []
     unmarked = set(bare)
     for index in bare:
@@ -148,8 +163,35 @@ def _doubt(text: str, blocks: list[Block], bare: list[int]) -> None:
             continue
         below = blocks[index + 1] if index + 1 < len(blocks) else None
         heads = below and (
-            below.kind in ("heading", "whole") or _HAS_SENTENCE.search(text, below.start, below.end)
+            below.kind in ("heading", "whole")
+            or _is_list(text, below)
+            or SENTENCE_MARK.search(text, below.start, below.end)
         )
         for block in run if not heads else run[:-1] if len(run) > _MOST_TITLES else []:
             block.kind = "prose"
         run = []
+
+
+def find_blocks(text: str, *, guess_headings: bool) -> list[Block]:
+    """The blocks in order. Only white space lies between them."""
+    lines = _Lines(text)
+    blocks: list[Block] = []
+    bare, previous = [], -2
+    for first, last, kind in _scan(lines, guess_headings):
+        start, end, line = lines.spans[first][0], lines.spans[last][1], lines.texts[first]
+        follows = first == previous + 1 and blocks[-1].kind in ("prose", "item")
+        # In the middle of a sentence, wrapping may put a dash or "12." first in a line.
+        if kind == "item" and not (
+            follows and (_is_list(text, blocks[-1]) or CLOSED.search(lines.texts[previous]))
+        ):
+            kind = "prose"
+        if follows and kind == "prose":
+            block = blocks[-1]
+            block.end, block.width, block.lines = end, max(block.width, len(line)), block.lines + 1
+        else:
+            if kind == "bare":
+                bare.append(len(blocks))
+            blocks.append(Block(start, end, "heading" if kind == "bare" else kind, len(line)))
+        previous = last
+    _doubt(text, blocks, bare)
+    return blocks

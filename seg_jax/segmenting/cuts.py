@@ -7,11 +7,12 @@ import re
 from collections.abc import Iterator
 
 import numpy as np
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Bool, Float
 
 from seg_jax.errors import InputError
 from seg_jax.segmenting.options import Options
-from seg_jax.segmenting.partition import Partition, Path
+from seg_jax.segmenting.partition import Partition, Path, earliest_points
+from seg_jax.segmenting.token_limit import within_tokens
 from seg_jax.segmenting.units import Units
 
 
@@ -93,12 +94,6 @@ def _forced_points(units: Units, options: Options) -> Iterator[tuple[int, Harm]]
                 yield point, Harm.ANYWHERE if not apart and start < point <= first else harm
 
 
-def _earliest(sizes: Float[np.ndarray, " pieces"], limit: float) -> Int[np.ndarray, " points"]:
-    totals = np.cumulative_sum(sizes, include_initial=True)
-    found = np.searchsorted(totals, totals - limit)
-    return np.minimum(found, np.maximum(np.arange(len(totals)) - 1, 0))
-
-
 def _solve(partition: Partition, units: Units, free: int, options: Options) -> Path:
     """`free` is the most segments that the caller's unit allows."""
     if not options.num_segments and not options.mean_chars:
@@ -128,7 +123,7 @@ def _solve(partition: Partition, units: Units, free: int, options: Options) -> P
 def choose_cuts(
     units: Units,
     gains: Float[np.ndarray, " n"],
-    open_to_cuts: Bool[np.ndarray, " n"] | None,
+    open_to_cuts: Bool[np.ndarray, " n"],
     options: Options,
 ) -> list[int]:
     """The offsets at which segments start, and the text's end.
@@ -136,12 +131,10 @@ def choose_cuts(
     Args:
         units: Of the text.
         gains: For each unit, by how much a cut before it passes the threshold.
-        open_to_cuts: Whether each may start a segment that no limit has forced. None opens all.
+        open_to_cuts: Whether each may start a segment that no limit has forced.
         options: The limits, and any number of segments.
     """
     text = units.text
-    if open_to_cuts is None:
-        open_to_cuts = np.ones(len(units), bool)
     points = {
         # Less one, so that a probability that only equals the threshold is not cut.
         start: 1 - round(gain * _GRAIN) + (0 if is_open else _cost(Harm.INSIDE_PARAGRAPH))
@@ -154,7 +147,7 @@ def choose_cuts(
         points |= {point: costs[harm] for point, harm in _forced_points(units, options)}
     points |= {0: 0, len(text): 0}
     offsets = sorted(points)
-    by_chars = _earliest(np.diff(offsets), options.max_chars or len(text))
+    by_chars = earliest_points(np.diff(offsets), options.max_chars or len(text))
     free = int(open_to_cuts.sum()) if options.unit == "paragraph" else len(units)
 
     def solve(earliest: np.ndarray) -> Path:
@@ -162,23 +155,6 @@ def choose_cuts(
         partition = Partition(offsets, [points[o] for o in offsets], earliest.tolist(), *shortness)
         return _solve(partition, units, free, options)
 
-    if not options.max_tokens:
-        return [offsets[point] for point in solve(by_chars)]
-
-    # Token counts don't quite add up, and counting every possible segment would be slow. So pieces
-    # share out the text's count, and those of a segment that proves too long are made heavier.
-    fixed = options.count_tokens("")
-    sizes = np.array([options.count_tokens(text[a:b]) for a, b in itertools.pairwise(offsets)])
-    sizes = np.maximum(sizes - fixed, 1e-9)
-    sizes *= max(options.count_tokens(text) - fixed, 1e-9) / sizes.sum()
-    room = max(options.max_tokens - fixed, 0) + 0.5
-    while True:
-        path = solve(np.maximum(by_chars, _earliest(sizes, room)))
-        spans = list(itertools.pairwise(path))
-        over = [(a, b) for a, b in spans if not options.fits(text[offsets[a] : offsets[b]])]
-        if not over:
-            return [offsets[point] for point in path]
-        for a, b in over:
-            sizes[a:b] *= (options.count_tokens(text[offsets[a] : offsets[b]]) - fixed) / sizes[
-                a:b
-            ].sum()
+    if options.max_tokens:
+        return [offsets[point] for point in within_tokens(text, offsets, by_chars, solve, options)]
+    return [offsets[point] for point in solve(by_chars)]

@@ -53,15 +53,16 @@ def _contained(markdown: str) -> str:
     from markdown_it import MarkdownIt
 
     lines = markdown.split("\n")
-    for token in MarkdownIt().disable("html_block").parse(f"{markdown}\n\nend"):
+    for token in MarkdownIt().enable("table").disable("html_block").parse(f"{markdown}\n\nend"):
         own = slice(*token.map or [0])
         if token.type == "fence" and own.stop > len(lines) + 1:
             lines.append(token.markup)
-        elif token.type == "inline" and (
-            any(child.type == "html_inline" for child in token.children or ())
-            or re.search(r"^[^\S\n]*<", token.content, re.MULTILINE)
-        ):
-            lines[own] = [line.replace("<", "&lt;") for line in lines[own]]
+        elif token.type == "inline":
+            tags = [child.content for child in token.children or () if child.type == "html_inline"]
+            # At the start of a line, even a tag that never closes opens a block of HTML.
+            tags += re.findall(r"^[^\S\n]*(<(?![\w+.-]+[:@]).*)", token.content, re.MULTILINE)
+            for name in {re.findall(r"<[/!?\w]*", tag)[0] for tag in tags}:
+                lines[own] = [line.replace(name, f"&lt;{name[1:]}") for line in lines[own]]
     return "\n".join(lines)
 
 

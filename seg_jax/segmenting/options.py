@@ -1,8 +1,10 @@
 """What a caller may ask of the segments. It is checked before any text is read."""
 
+import copy
 import dataclasses
+import functools
 import numbers
-from collections.abc import Sized
+from collections.abc import Callable, Mapping, Sized
 from typing import Any
 
 from seg_jax.errors import InputError, check_choice
@@ -22,6 +24,11 @@ def check_size(text: str) -> str:
             "it into parts."
         )
     return text
+
+
+def tokenizable(text: str) -> str:
+    """Half a surrogate pair is a valid str, but no tokenizer takes it. It becomes a "?"."""
+    return text.encode(errors="replace").decode()
 
 
 @dataclasses.dataclass(frozen=True)
@@ -60,15 +67,26 @@ class Options:
         if (self.max_tokens is None) != (self.tokenizer is None):
             raise InputError("max_tokens and tokenizer go together. Give both, or neither.")
 
-    def count_tokens(self, text: str) -> int:
-        if isinstance(self.tokenizer, str) or not callable(
-            count := getattr(self.tokenizer, "encode", self.tokenizer)
-        ):
+    @functools.cached_property
+    def _tokenize(self) -> Callable[[str], Any]:
+        tokenizer = self.tokenizer
+        if hasattr(tokenizer, "no_truncation") and (tokenizer.truncation or tokenizer.padding):
+            # One from the tokenizers library may give every text the same length.
+            tokenizer = copy.deepcopy(tokenizer)
+            tokenizer.no_truncation()
+            tokenizer.no_padding()
+        tokenize = getattr(tokenizer, "encode", tokenizer)
+        if isinstance(tokenizer, str) or not callable(tokenize):
             raise InputError(
-                f"tokenizer is {self.tokenizer!r:.60}, but must have an encode method, or be a "
+                f"tokenizer is {tokenizer!r:.60}, but must have an encode method, or be a "
                 "function from a text to its tokens or their number."
             )
-        found = count(text)
+        return tokenize
+
+    def count_tokens(self, text: str) -> int:
+        found = self._tokenize(tokenizable(text))
+        if isinstance(found, Mapping):  # What calling a tokenizer from transformers gives.
+            found = found["input_ids"]
         return len(found) if isinstance(found, Sized) else int(found)
 
     def fits(self, text: str) -> bool:

@@ -8,8 +8,18 @@ import dataclasses
 import itertools
 from collections.abc import Sequence
 
+import numpy as np
+from jaxtyping import Int, Real
+
 Path = list[int]
 """The points at which a text is cut, with the first and the last."""
+
+
+def earliest_points(sizes: Real[np.ndarray, " pieces"], limit: float) -> Int[np.ndarray, " points"]:
+    """`Partition.earliest` under a limit on the sum of sizes. One piece alone always passes."""
+    totals = np.cumulative_sum(sizes, include_initial=True)
+    found = np.searchsorted(totals, totals - limit)
+    return np.minimum(found, np.maximum(np.arange(len(totals)) - 1, 0))
 
 
 @dataclasses.dataclass(frozen=True)

@@ -6,7 +6,7 @@ import itertools
 from typing import Self
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 
 from seg_jax.methods.base import Output
 from seg_jax.methods.peaks import gather_peaks
@@ -16,6 +16,7 @@ from seg_jax.segmenting.units import Units
 
 # A model is trained blind to layout. Once a gap is known to end a paragraph, less evidence will do.
 _PARAGRAPH_THRESHOLD_SHARE = 0.5
+_LONGEST_PARAGRAPH = 40  # Sentences. More than that is text whose paragraphs were lost.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,29 +46,31 @@ class Reading:
     units: Units
     probabilities: Float[np.ndarray, " n"]
     topics: list[str] | None
-    threshold: float
+    thresholds: Float[np.ndarray, " n"]
+    open_to_cuts: Bool[np.ndarray, " n"]
 
     @classmethod
     def of(cls, units: Units, output: Output, threshold: float, options: Options) -> Self:
-        gaps = output.probabilities
-        if _by_paragraph(units, options):
-            threshold *= _PARAGRAPH_THRESHOLD_SHARE
-            if output.ungathered is not None:
+        gaps, thresholds = output.probabilities, np.full(len(units), threshold)
+        is_open = _open_to_cuts(units, options)
+        if not is_open.all():
+            thresholds[units.opens_paragraph] *= _PARAGRAPH_THRESHOLD_SHARE
+            if (raw := output.ungathered) is not None:
                 # A gap inside a paragraph must not take from one that can be cut.
-                ends = units.opens_paragraph[1:]
-                gaps = np.where(ends, gather_peaks(output.ungathered * ends), output.ungathered)
+                gaps = np.where(is_open[1:], gather_peaks(raw * is_open[1:]), raw)
+        if options.threshold is not None:
+            thresholds[:] = options.threshold
         found = np.concatenate([[1.0], gaps])[: len(units)]
         # The author has marked these boundaries. The model only ranks them.
         found = np.where(units.has_heading, 0.99 + 0.01 * found, found)
-        return cls(units, found, output.topics, threshold)
+        return cls(units, found, output.topics, thresholds, is_open)
 
     def cut(self, options: Options) -> list[Segment]:
-        units = fitted(self.units, options)
-        if not len(units):
+        if not len(units := fitted(self.units, options)):
             return []
-        threshold = self.threshold if options.threshold is None else float(options.threshold)
-        open_to_cuts = units.opens_paragraph if _by_paragraph(units, options) else None
-        offsets = choose_cuts(units, self.probabilities - threshold, open_to_cuts, options)
+        offsets = choose_cuts(
+            units, self.probabilities - self.thresholds, self.open_to_cuts, options
+        )
         firsts = (np.searchsorted(units.starts, offsets, side="right") - 1).tolist()
         lasts = np.searchsorted(units.starts, offsets[1:]).tolist()
         segments = []
@@ -82,7 +85,12 @@ class Reading:
         return segments
 
 
-def _by_paragraph(units: Units, options: Options) -> bool:
-    return options.unit == "paragraph" or (
-        options.unit == "auto" and bool(units.opens_paragraph[1:].any())
-    )
+def _open_to_cuts(units: Units, options: Options) -> Bool[np.ndarray, " n"]:
+    """Whether each unit may start a segment that no limit has forced."""
+    opens = units.opens_paragraph
+    if options.unit == "paragraph":
+        return opens
+    if options.unit != "auto" or not opens[1:].any():
+        return np.ones(len(units), bool)
+    paragraphs = np.cumsum(opens)
+    return opens | (np.bincount(paragraphs)[paragraphs] > _LONGEST_PARAGRAPH)

@@ -38,7 +38,7 @@ class Source:
             raise InputError(
                 f"it is past the limit of {MOST_CHARACTERS:,} characters. Divide it into parts."
             )
-        return check_size(files.decode(data, encoding))
+        return check_size(files.decode(data, encoding, "name its --encoding"))
 
 
 def _walk(folder: Path, skipped: list[Path]) -> Iterator[Source]:

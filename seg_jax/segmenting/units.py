@@ -8,7 +8,8 @@ from jaxtyping import Bool, Int
 
 from seg_jax.data.document import Document
 from seg_jax.data.sentences import BLANK_LINE, LINE_BREAK, Span, Splitter, split_lines
-from seg_jax.segmenting.blocks import Block, find_blocks
+from seg_jax.segmenting.blocks import CLOSED, SENTENCE_MARK, Block, find_blocks
+from seg_jax.segmenting.options import tokenizable
 
 _WIDEST_WRAP = 120  # Longer lines were not wrapped, so a line break among them ends a paragraph.
 
@@ -34,17 +35,24 @@ class Units:
         return len(self.starts)
 
     def document(self, name: str) -> Document:
-        # Half a surrogate pair is a valid str, but no tokenizer takes it.
-        text = self.text.encode(errors="replace").decode().replace("\ufeff", " ")
-        return Document(name, text, self.spans, (len(self),))
+        return Document(name, tokenizable(self.text), self.spans, (len(self),))
+
+
+def _is_transcript(text: str, lines: int) -> bool:
+    """Several lines, and hardly any punctuation to find sentences by."""
+    if lines < 4:
+        return False
+    return 20 * (len(SENTENCE_MARK.findall(text)) or bool(CLOSED.search(text.rstrip()))) < lines
 
 
 def _sentences(text: str, block: Block, splitter: Splitter | None) -> Iterator[Span]:
     own = text[block.start : block.end]
     if block.kind == "whole":
         found = [(0, len(own))]
+    elif splitter and not _is_transcript(own, block.lines):
+        found = splitter(own, BLANK_LINE)
     else:
-        found = splitter(own, BLANK_LINE) if splitter else split_lines(own)
+        found = split_lines(own)
     start = None
     for number, (first, last) in enumerate(found, start=1):
         start = first if start is None else start
@@ -58,7 +66,7 @@ def find_units(text: str, splitter: Splitter | None) -> Units:
     """Without a splitter, the units are lines. A text that is not blank has at least one."""
     rows: list[tuple[int, int, int, bool, bool]] = []
     headings: list[Block] = []
-    for block in find_blocks(text):
+    for block in find_blocks(text, guess_headings=splitter is not None):
         if block.kind == "heading":
             headings.append(block)
         elif block.kind != "rule":

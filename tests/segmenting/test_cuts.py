@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 
 from seg_jax import InputError
 from seg_jax.data.sentences import get_splitter
+from seg_jax.encoders import pretrained
+from seg_jax.methods.base import Output
 from seg_jax.segmenting.options import Options
 from seg_jax.segmenting.reading import Reading
 from seg_jax.segmenting.units import find_units
@@ -35,8 +37,8 @@ def cut(text, probabilities=None, **options):
     units = find_units(text, None if options.unit == "line" else get_splitter("builtin"))
     if probabilities is None:
         probabilities = np.random.default_rng(len(text)).random(len(units))[1:]
-    reading = Reading(units, np.array([1, *probabilities])[: len(units)], None, 0.5)
-    return reading.cut(options)
+    output = Output(np.array(probabilities)[: max(0, len(units) - 1)])
+    return Reading.of(units, output, 0.5, options).cut(options)
 
 
 def texts(*arguments, **options):
@@ -116,6 +118,26 @@ def test_paragraphs_stay_whole_unless_more_cuts_are_needed():
 )
 def test_a_unit_past_the_limit_is_cut_where_it_harms_least(text, max_chars, expected):
     assert texts(text, [0.9], max_chars=max_chars) == expected
+
+
+def test_one_blank_line_does_not_make_a_paragraph_of_a_whole_article():
+    assert len(cut("Cats purr. " * 50 + "\n\nThanks.", [0.9] * 50)) == 51
+
+
+def test_a_number_of_segments_that_just_fits_a_token_limit_is_given():
+    text = "Mats outside. Cat sat mats on. Very dogs outside. Barked sat the. "
+    options = {"max_tokens": 8, "tokenizer": lambda text: len(text) // 4}
+    assert texts(text, num_segments=2, **options) == [text[:31], text[31:]]
+
+
+def test_tokens_are_counted_whatever_the_tokenizer_returns(tiny_encoder):
+    tokenizer = pretrained.load_tokenizer(tiny_encoder)
+    padded = pretrained.load_bare_tokenizer(tiny_encoder)
+    padded.enable_padding(length=4)
+    padded.enable_truncation(4)
+    for own in (tokenizer, tokenizer.__call__, padded):
+        assert texts(FOUR + "\ud800", [0] * 4, max_tokens=9, tokenizer=own)[0] == FOUR[:20]
+    assert padded.truncation
 
 
 def test_a_token_limit_can_be_met_exactly():

@@ -37,6 +37,7 @@ def test_wrapping_at_any_width_changes_no_sentence(end):
         "\n\n## Climate\n\n",
         "\n# Is it wet?\n",
         "\n\nClimate\n=======\n",
+        "\n\n`rain` or not?\n---\n",
         "\n\nClimate\n\n",
         "\n\nClimate\n",
         "\nClimate\n",
@@ -80,6 +81,11 @@ def test_code_and_tables_are_single_units(block):
         ("Ann Hello there\n\nBob Hi", ["Ann Hello there\n\n", "Bob Hi"]),
         ("\ufeff# Title\nOne.", ["\ufeff# Title\nOne."]),
         ("---", ["---"]),
+        ("---\na: b\nC d\n---\n\n# E\nOne.", ["---\na: b\nC d\n---\n\n# E\nOne."]),
+        ("\ufeff1. One here.", ["\ufeff1. One here."]),
+        ("It ends.\n\nFood\n\n- eggs\n- milk", ["It ends.\n\n", "Food\n\n- eggs\n", "- milk"]),
+        ("a | b\n-|-\n# C | D\nOne.", ["a | b\n-|-\n", "# C | D\nOne."]),
+        ("so we met\n" * 4, ["so we met\n"] * 4),
     ],
 )
 def test_units(text, expected):
@@ -90,6 +96,21 @@ def test_a_transcript_without_punctuation_has_a_unit_a_line():
     lines = ["Ok\n", "So we start with the budget\n", "yes\n\n", "Right\n", "Then the roof repairs"]
     assert pieces("".join(lines), lines=True) == lines
     assert not split("".join(lines), lines=True).has_heading.any()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Al: Did you see the build?\nBo: Yes\nAl: It failed on Linux.\nBo: Oh no\nAl: I know.",
+        "1\n00:01,000 --> 00:04,000\nIt rains.\n\n2\n00:05,000 --> 00:06,000\nIt stops.",
+        "Alice\nIt rains a lot here.\n\n" * 3,
+        "Run this:\n\n    # install\n    pip install x\n\n    # run\n    x go.",
+        "Steps follow.\n\n1. Install the tool\n\n2. Run the tool\n\nThat is all.",
+        "The town is old.\n---\nIt rains.",
+    ],
+)
+def test_no_heading_is_invented(text):
+    assert not split(text).has_heading.any()
 
 
 def test_a_single_line_break_ends_a_paragraph_where_lines_are_not_wrapped():

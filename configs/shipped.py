@@ -1,0 +1,35 @@
+"""The general English model that ships in the package. docs/model.md is its card.
+
+    python -m seg_jax.main --config=configs/shipped.py:CORPORA --workdir=runs/shipped
+
+CORPORA is a folder that holds wikipedia_en, wiki300 and wikisection. To ship the result, put the
+files of runs/shipped/model in seg_jax/shipped.
+"""
+
+from ml_collections import ConfigDict
+
+from seg_jax import InputError, default_config
+
+
+def get_config(corpora: str = "") -> ConfigDict:
+    if not corpora:
+        raise InputError("Name the folder of the corpora, as in configs/shipped.py:CORPORA.")
+    config = default_config(
+        "fast",
+        hidden=96,
+        layers=2,
+        members=2,
+        dropout=0.15,
+        token_dropout=0.25,
+        shuffle=0.3,
+        topic_weight=0.0,  # Only the city articles have topics.
+    )
+    config.data.path = f"{corpora}/wikipedia_en"
+    config.data.extra_train = (
+        f"{corpora}/wiki300",
+        f"{corpora}/wikisection/wikisection_en_city_train.json",
+    )
+    config.train.learning_rate = 2e-3
+    config.train.batch_size = 8
+    config.train.epochs = 10
+    return config
