@@ -56,6 +56,12 @@ ROWS: dict[str, tuple[str, str, dict[str, Any], type[Method] | None]] = {
     "best": ("`best`", "best", {}, None),
     "one": ("One member", "best", ONE, None),
     "fast": ("One member of `fast`", "fast", ONE, None),
+    "fast_tokens": (
+        "The same, with no token dropout",
+        "fast",
+        {**ONE, "model.token_dropout": 0.0},
+        None,
+    ),
     "topics": ("No topic loss", "best", {**ONE, "model.topic_weight": 0.0}, None),
     "shuffle": ("No shuffled sections", "best", {**ONE, "model.shuffle": 0.0}, None),
     "tokens": ("No token dropout", "best", {**ONE, "model.token_dropout": 0.0}, None),
@@ -72,6 +78,7 @@ def _held_out(
 ) -> Iterator[dict[str, list[Output]]]:
     """For each fold, its outputs, and those of the variants that need no training of their own."""
     method.study(documents)
+    method.averages = True  # For Dot-BiLSTM too, which has no early stopping here.
     for fold in range(FOLDS):
         train = method.prepare([d for n, d in enumerate(documents) if n % FOLDS != fold])
         held = method.prepare(documents[fold::FOLDS])
@@ -80,8 +87,8 @@ def _held_out(
         for epoch in range(1, config.train.epochs + 1):
             trainer.run_epoch(train, epoch)
         found = {"": method.predict(trainer.params, held)}
-        if method.averages:
-            found["with the last weights"] = method.predict(trainer.state["params"], held)
+        found["with the last weights"] = method.predict(trainer.state["params"], held)
+        if found[""][0].ungathered is not None:
             found["without gathering"] = [Output(np.asarray(x.ungathered)) for x in found[""]]
         yield found
 

@@ -81,14 +81,20 @@ def peak_gib(usage: resource.struct_rusage) -> float:
     return usage.ru_maxrss / (2**30 if sys.platform == "darwin" else 2**20)
 
 
-def _costs() -> dict[str, float]:
-    on_device = 0
+def _costs() -> dict[str, Any]:
+    on_device, devices = 0, "the CPU"
     if jax := sys.modules.get("jax"):
         on_device += (jax.local_devices()[0].memory_stats() or {}).get("peak_bytes_in_use", 0)
-    if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
+        devices = f"{jax.local_device_count()} x {jax.local_devices()[0].device_kind}"
+    elif (torch := sys.modules.get("torch")) and torch.cuda.is_available():
         on_device += torch.cuda.max_memory_allocated()
-    host = peak_gib(resource.getrusage(resource.RUSAGE_SELF))
-    return {"compiling": _process.compiling, "host_gib": host, "device_gib": on_device / 2**30}
+        devices = f"1 x {torch.cuda.get_device_name()}"
+    return {
+        "compiling": _process.compiling,
+        "host_gib": peak_gib(resource.getrusage(resource.RUSAGE_SELF)),
+        "device_gib": on_device / 2**30,
+        "devices": devices,
+    }
 
 
 class Runner:

@@ -92,14 +92,19 @@ def speed(data: Path) -> None:
         seconds, peak = map(statistics.median, zip(*found, strict=True))
         print(f"The command on {size:,} characters: {seconds:.1f} s, {peak:.2f} GiB", flush=True)
 
-    documents = read(data / VALIDATION, 1500)
+    documents = read(data / VALIDATION, 1000)
     sentences = [sentence for document in documents for sentence in document.sentences]
+    encode = functools.partial(chunkers.minilm().encode, show_progress_bar=False)
+    some = sentences if chunkers.minilm().device.type != "cpu" else sentences[:300]
+    encode(some[:32])
+    size = min(
+        (16, 32, 256), key=lambda n: timeit.timeit(lambda: encode(some, batch_size=n), number=1)
+    )
     runners: list[Callable[[], object]] = [
         functools.partial(seg_jax.load().segment_many, texts[: len(documents)]),
-        functools.partial(chunkers.minilm().encode, sentences, batch_size=16),
+        functools.partial(encode, sentences, batch_size=size),
     ]
     runners[0]()
-    chunkers.minilm().encode(sentences[:64])
     turns = [[timeit.timeit(runner, number=1) for runner in runners] for _ in range(3)]
     ours, peer = map(statistics.median, zip(*turns, strict=True))
     print(
@@ -115,6 +120,7 @@ def main() -> None:
     parser.add_argument("--parts", default="speed,scores")
     arguments = parser.parse_args()
     reuse_freed_memory()
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # PyTorch shares any GPU.
     if "speed" in arguments.parts:
         speed(arguments.data)
     if "scores" in arguments.parts:

@@ -2,12 +2,13 @@
 
     python -m benchmarks.speed [--data=FOLDER] [--splitter=NAME] [--stages=KEY,KEY]
 
-Needs the `oracle` and `test` extras. A pair that does not give the same answer stops the run.
+Needs the `oracle` and `test` extras. It fails if the two sides of a stage give different answers.
 """
 
 import argparse
 import dataclasses
 import os
+import sys
 import tempfile
 from typing import Any
 
@@ -44,6 +45,7 @@ STAGES = {
 
 
 def race(stage: Stage, arguments: argparse.Namespace) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Each side's figures. Ours also say how far apart the two answers are, as `difference`."""
     sentences = stage.sentences * arguments.scale
     given = {**vars(arguments), "encoder": stage.encoder, "sentences": sentences}
     with tempfile.TemporaryDirectory() as folder:
@@ -51,20 +53,19 @@ def race(stage: Stage, arguments: argparse.Namespace) -> tuple[dict[str, Any], d
         ours = Runner(f"benchmarks.stages.ours.{stage.side}", given)
         peer = Runner(f"benchmarks.stages.peers.{stage.side}", ours.call("share"))
 
-        def check() -> None:
-            answers = ours.call("answer"), peer.call("answer")
-            np.testing.assert_allclose(*answers, atol=stage.tolerance, rtol=0, err_msg=stage.title)
+        def difference() -> float:
+            return np.abs(np.subtract(ours.call("answer"), peer.call("answer"))).max()
 
         if not stage.cold:
-            check()
+            apart = difference()
             ours.warm_up()
             peer.warm_up()
         for _ in range(1 if stage.cold else arguments.rounds):
             ours.take_turn()
             peer.take_turn()
         if stage.cold:
-            check()
-        return ours.finish(), peer.finish()
+            apart = difference()
+        return {**ours.finish(), "difference": apart}, peer.finish()
 
 
 def table_line(stage: Stage, ours: dict[str, Any], peer: dict[str, Any]) -> str:
@@ -96,10 +97,18 @@ def main() -> None:
     for key in (keys := arguments.stages.split(",")):
         check_choice("stage", key, STAGES)
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # PyTorch shares any GPU.
+    os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.05"  # As the product has it.
     print("| stage | seg_jax | peer | ratio | compiling | peak GiB, ours / peer's | setting |")
     print("| --- " * 7 + "|")
+    wrong = []
     for key in keys:
-        print(table_line(STAGES[key], *race(STAGES[key], arguments)), flush=True)
+        ours, peer = race(STAGES[key], arguments)
+        print(table_line(STAGES[key], ours, peer), flush=True)
+        if not ours["difference"] <= STAGES[key].tolerance:
+            wrong.append(f"{key}, by {ours['difference']:.2g}")
+    print(f"\nseg_jax ran on {ours['devices']}, and the peer on {peer['devices']}.")
+    if wrong:
+        sys.exit(f"The two sides' answers differ, so these rows are void: {'; '.join(wrong)}.")
 
 
 if __name__ == "__main__":

@@ -60,14 +60,15 @@ class HeadEpoch(_OnCorpus):
         return {"config": self.config.to_dict(), "params": params, "train": self.encoded("train")}
 
     def answer(self) -> Any:
-        outputs = self.method.predict(self.trainer.state["params"], self.inputs)
+        with jax.default_matmul_precision("highest"):
+            outputs = self.method.predict(self.trainer.params, self.inputs)
         return np.concatenate([output.probabilities for output in outputs])
 
     def run(self, setting: Any) -> object:
         return self.trainer.run_epoch(self.inputs, next(self.epochs))
 
     def describe(self, seconds: float) -> str:
-        return f"{sum(self.inputs.lengths):,} sentences on {jax.devices()[0].device_kind}"
+        return f"{sum(self.inputs.lengths):,} sentences"
 
 
 class FiveSeeds(_OnCorpus):

@@ -3,6 +3,7 @@
 import copy
 import functools
 import tempfile
+import timeit
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -68,7 +69,8 @@ class HeadEpoch(Side):
         self.model.copy_weights(given["params"])
 
     def answer(self) -> Any:
-        return np.concatenate(_probabilities(self.model, self.vectors))
+        with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+            return np.concatenate(_probabilities(self.model, self.vectors))
 
     def run(self, setting: str) -> object:
         torch.set_num_threads(_number(setting))
@@ -78,6 +80,19 @@ class HeadEpoch(Side):
 
 class FiveSeeds(Side):
     """Like ours, each epoch ends with a threshold search on validation, and a checkpoint."""
+
+    def __init__(self, given: Any) -> None:
+        """Takes the number of threads with which a short epoch is fastest."""
+        super().__init__(given)
+        vectors, labels = _tensors(given["train"][:32])
+        model, optimizer = _head(given["config"], vectors[0].shape[1])
+
+        def seconds(threads: int) -> float:
+            torch.set_num_threads(threads)
+            epoch = functools.partial(torch_head.train_epoch, model, optimizer, vectors, labels, 8)
+            return min(timeit.repeat(epoch, number=1, repeat=2))
+
+        torch.set_num_threads(min({1, THREADS}, key=seconds))
 
     def _score(self, model: Any, split: str, thresholds: Sequence[float]) -> tuple[float, float]:
         references = [segments for _, segments in self.given[split]]
@@ -105,7 +120,7 @@ class FiveSeeds(Side):
         return np.mean(self.scores)
 
     def describe(self, seconds: float) -> str:
-        return f"the peer's {100 * self.answer():.1f}"
+        return f"the peer's {100 * self.answer():.1f}; threads: {torch.get_num_threads()}"
 
 
 class _WithEncoder(Side):

@@ -95,7 +95,9 @@ class Model:
         with located(path):
             try:
                 method = _rebuild(saved, folder, params)
-            except (KeyError, TypeError, AttributeError, ArithmeticError) as error:
+            except InputError:
+                raise
+            except (KeyError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
                 raise InputError(
                     f"a setting is missing or wrong ({brief(error)}). {_MEND}"
                 ) from error

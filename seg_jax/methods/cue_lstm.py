@@ -131,6 +131,20 @@ class Fast(Method[Sentences]):
             "common_tokens": np.flatnonzero(np.bincount(tokens) > _COMMON * len(places)).tolist(),
         }
 
+    def shapes(self) -> Tree:
+        """Loading asks for these, so it is where what `calibrate` found is checked."""
+        learned, (vocabulary, width) = self.learned, self.static.table.shape
+        scales = np.array([*learned["deviations"], learned["token_deviation"]], float)
+        means = np.array(learned["means"], float)
+        if not (
+            means.shape == scales[1:].shape == (self.views * width,)
+            and np.isfinite([*means, *scales]).all()
+            and (scales > 0).all()
+            and all(type(t) is int and 0 <= t < vocabulary for t in learned["common_tokens"])
+        ):
+            raise ValueError("the statistics of the inputs")
+        return super().shapes()
+
     def collate(
         self,
         inputs: Sentences,

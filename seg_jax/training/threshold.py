@@ -11,7 +11,8 @@ from seg_jax.metrics.windows import Windows
 def search_threshold(
     windows: Windows, probabilities: Sequence[Probabilities], thresholds: Sequence[float]
 ) -> tuple[float, float]:
-    """Of ascending thresholds, the first with the least mean P_k, and that P_k."""
+    """The threshold with the least mean P_k, the lowest of any equals, and that P_k."""
+    thresholds = sorted(thresholds)
     # No window reaches past a document's last sentence, so the value put there plays no part.
     last = np.zeros(1, np.float32)
     flat = np.concatenate([part for gaps in probabilities for part in (gaps, last)])

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seg_jax import parallel, train_and_evaluate
+from seg_jax import InputError, parallel, train_and_evaluate
 from seg_jax.encoders.static import StaticEncoder
 from seg_jax.inference.saved_model import Model
 from seg_jax.methods import cue_lstm, cues
@@ -146,3 +146,15 @@ def test_without_topics_their_loss_is_dropped_and_no_transformer_runs(
     assert results["test"]["pk"] < 0.5 * results["no_boundaries"]["test"]["pk"]
     assert "topic_accuracy" not in results["test"]
     assert json.loads((tmp_path / "run/model/model.json").read_text())["learned"]["topics"] == []
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [{"means": [None] * 16}, {"deviations": [1.0]}, {"common_tokens": [99]}, {"means": "x"}],
+)
+def test_damaged_statistics_are_refused_on_loading(fast_run, tmp_path, damage):
+    path = shutil.copytree(fast_run / "model", tmp_path / "model") / "model.json"
+    saved = json.loads(path.read_text())
+    path.write_text(json.dumps({**saved, "learned": saved["learned"] | damage}))
+    with pytest.raises(InputError, match=r"model\.json: a setting is missing or wrong"):
+        Model.load(path.parent)
