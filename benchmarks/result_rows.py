@@ -87,6 +87,7 @@ ROWS = [
     Row("roberta_tuned", "Dot-BiLSTM, tuned RoBERTa", "dot_bilstm", ROBERTA | TUNED | PART),
     Row("fast", "`fast`", "fast", seeds=3, table="ours"),
     Row("best", "`best`", "best", seeds=3, table="ours"),
+    Row("best_tuned", "`best`, tuned MiniLM", "best", TUNED, table="ours"),
     Row("de_no_boundaries", "German: no boundaries", "no_boundaries", **GERMAN),
     Row("de", "German: Dot-BiLSTM", "dot_bilstm", MULTILINGUAL | CAPPED, **GERMAN),
     Row("pt_no_boundaries", "Portuguese: no boundaries", "no_boundaries", **PORTUGUESE),

@@ -22,6 +22,7 @@ def get_config(corpora: str = "") -> ConfigDict:
         dropout=0.15,
         token_dropout=0.25,
         shuffle=0.3,
+        length_prior=0.5,
         topic_weight=0.0,  # Only the city articles have topics.
     )
     config.data.path = f"{corpora}/wikipedia_en"
@@ -31,5 +32,5 @@ def get_config(corpora: str = "") -> ConfigDict:
     )
     config.train.learning_rate = 2e-3
     config.train.batch_size = 8
-    config.train.epochs = 10
+    config.train.epochs = 12
     return config

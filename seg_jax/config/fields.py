@@ -34,6 +34,7 @@ _RULES: dict[str, _Rule] = {
     "model.dropped_components": (lambda value: 0 <= value < 16, "from 0 to 15"),
     "model.dropout": _FRACTION,
     "model.keep_non_boundaries": _SHARE,
+    "model.length_prior": _FRACTION,
     "model.shuffle": (lambda value: 0 <= value <= 1, "from 0 to 1"),
     "model.stop_share": _SHARE,
     "model.token_dropout": _FRACTION,

@@ -125,6 +125,8 @@ def _rebuild(saved: dict[str, Any], folder: Path, params: Tree) -> Method:
                 f"the files of {source} are not those that the model was trained with. Restore "
                 "them, or write here the path that they have moved to."
             )
+    if folder == SHIPPED:
+        return method  # A test checks its shapes, which would slow every short command.
     expected = method.shapes()
     if "encoder" in expected:
         params["encoder"] = method.encoder.params

@@ -5,8 +5,8 @@ from typing import Any, ClassVar
 
 import jax
 import numpy as np
+import scipy
 from jaxtyping import Array, Float, PRNGKeyArray
-from scipy.special import expit
 
 from seg_jax.data.document import Document
 from seg_jax.encoders.tokenization import Tokens
@@ -49,4 +49,6 @@ class CrossSegment(PairMethod):
         return losses.binary(vectors[:, :, 0] @ head["kernel"] + head["bias"], batch["boundary"])
 
     def read(self, head: Tree, document: Document, vectors: Float[np.ndarray, "gaps d"]) -> Output:
-        return Output(expit(vectors @ np.asarray(head["kernel"]) + np.asarray(head["bias"])))
+        return Output(
+            scipy.special.expit(vectors @ np.asarray(head["kernel"]) + np.asarray(head["bias"]))
+        )

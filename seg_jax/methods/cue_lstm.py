@@ -18,7 +18,7 @@ from seg_jax.encoders.static import Bags, StaticEncoder
 from seg_jax.methods import cues, losses
 from seg_jax.methods.base import SEARCHED_THRESHOLDS, Method, Output
 from seg_jax.methods.documents import Batch, gaps, head_defaults
-from seg_jax.methods.peaks import gather_peaks
+from seg_jax.methods.peaks import by_length, gather_peaks
 from seg_jax.methods.remix import remix
 from seg_jax.metrics.segmentations import boundaries
 from seg_jax.models.cue_lstm import CueLSTM, window_cosines
@@ -70,6 +70,7 @@ class Fast(Method[Sentences]):
     defaults: ClassVar[dict[str, Any]] = {
         **head_defaults(CueLSTM),
         "members": 3,
+        "length_prior": 0.0,
         "shuffle": 0.5,
         "token_dropout": 0.4,
         "topic_weight": 0.3,
@@ -254,7 +255,11 @@ class Fast(Method[Sentences]):
     def read(self, probabilities: np.ndarray, topics: np.ndarray) -> Output:
         names = self.learned["topics"]
         found = [names[topic] for topic in topics] if names else None
-        return Output(gather_peaks(probabilities), found, ungathered=probabilities)
+        gathered, ungathered = (
+            by_length(own, self.model["length_prior"])
+            for own in (gather_peaks(probabilities), probabilities)
+        )
+        return Output(gathered, found, ungathered=ungathered)
 
 
 class Best(Fast):

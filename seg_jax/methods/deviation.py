@@ -1,8 +1,8 @@
 """How SECTOR finds boundaries: where a document's topic embedding moves fastest."""
 
 import numpy as np
+import scipy
 from jaxtyping import Bool, Float
-from scipy import ndimage
 
 Embeddings = Float[np.ndarray, "n d"]
 Curve = Float[np.ndarray, " gaps"]
@@ -18,7 +18,7 @@ def reduce(embeddings: Embeddings, dropped: int) -> Float[np.ndarray, "n compone
 
 def cosine_distances(embeddings: Embeddings, sigma: float) -> Curve:
     """Between neighbouring sentences, after Gaussian smoothing along the document."""
-    smooth = ndimage.gaussian_filter1d(embeddings, sigma, axis=0, mode="constant")
+    smooth = scipy.ndimage.gaussian_filter1d(embeddings, sigma, axis=0, mode="constant")
     smooth /= np.maximum(np.linalg.norm(smooth, axis=1, keepdims=True), 1e-12)
     return np.maximum(1 - (smooth[:-1] * smooth[1:]).sum(axis=1), 0)
 

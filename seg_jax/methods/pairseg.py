@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 import jax
 import jax.numpy as jnp
 import numpy as np
+import scipy
 from jaxtyping import Array, Float, Int, PRNGKeyArray
-from scipy.special import expit
 
 from seg_jax.data.document import Document
 from seg_jax.errors import check_choice
@@ -129,7 +129,7 @@ class PairSeg(PairMethod):
             pairs = neighbours(n)
             right["tc"] = (best + 1 == self.topic_labels(document))[pairs][known[pairs]]
         if "stp" in logits:
-            probabilities = expit(-logits["stp"][:-1])
+            probabilities = scipy.special.expit(-logits["stp"][:-1])
         right["stp"] = (probabilities > 0.5) == (groups[1:] != groups[:-1])
         if "nsp" in logits:
             samples, labels = zip(*self.examples(document, np.random.default_rng(0)), strict=True)

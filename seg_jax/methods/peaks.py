@@ -1,4 +1,4 @@
-"""Gathers a boundary's probability from the gaps over which a model has spread it."""
+"""Adjusts a document's probabilities so that one threshold cuts it well."""
 
 import numpy as np
 
@@ -25,3 +25,14 @@ def gather_peaks(probabilities: Probabilities) -> Probabilities:
                 found[peak] += taken
                 found[near], free[near] = found[near] - taken, False
     return np.array(found, probabilities.dtype)
+
+
+def by_length(probabilities: Probabilities, power: float) -> Probabilities:
+    """Multiplies the odds by (100 / sentences) ** power, counting from 16 sentences to 256.
+
+    A short article has short sections, and a head can't tell how long its document is.
+    """
+    if not power:
+        return probabilities
+    raised = probabilities * (100 / min(max(len(probabilities) + 1, 16), 256)) ** power
+    return raised / (raised + (1 - probabilities))

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy import ndimage, sparse
+import scipy
+from scipy import sparse
 
 from seg_jax.data.document import Document
 from seg_jax.encoders import cache
@@ -53,6 +54,6 @@ class TextTiling(Method[list[tiling.Curve]]):
     def predict(self, params: Tree, inputs: list[tiling.Curve]) -> list[Output]:
         width = self.model["smoothing"]
         return [
-            tiling.cut_valleys(ndimage.uniform_filter1d(np.asarray(c), width, mode="nearest"))
+            tiling.cut_valleys(scipy.ndimage.uniform_filter1d(np.asarray(c), width, mode="nearest"))
             for c in inputs
         ]

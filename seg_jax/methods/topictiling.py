@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 
 import jax
 import numpy as np
+import scipy
 from jaxtyping import Float, Int, PRNGKeyArray
-from scipy.special import digamma
 
 from seg_jax.data.document import Document
 from seg_jax.errors import InputError
@@ -31,7 +31,7 @@ def assign_topics(
     """The most probable topic of each word of a document, by LDA's variational inference."""
     shares = likelihoods / likelihoods.sum(axis=1, keepdims=True)
     for _ in range(_INFERENCE_STEPS):
-        shares = likelihoods * np.exp(digamma(alpha + shares.sum(axis=0)))
+        shares = likelihoods * np.exp(scipy.special.digamma(alpha + shares.sum(axis=0)))
         shares /= shares.sum(axis=1, keepdims=True)
     return shares.argmax(axis=1)
 
@@ -90,7 +90,9 @@ class TopicTiling(Method[list[Sentences]]):
 
     def predict(self, params: Tree, inputs: list[Sentences]) -> list[Output]:
         counts = np.asarray(params["topic_words"], np.float64)
-        likelihoods = np.exp(digamma(counts) - digamma(counts.sum(axis=1, keepdims=True))).T
+        likelihoods = np.exp(
+            scipy.special.digamma(counts) - scipy.special.digamma(counts.sum(axis=1, keepdims=True))
+        ).T
         outputs = []
         for sentences in inputs:
             topics = assign_topics(

@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import dataclasses
 import functools
+import gc
 import logging
 import sys
 from collections.abc import Iterator
@@ -57,7 +58,14 @@ class Command:
     @functools.cached_property
     def _segmenter(self) -> "Segmenter":
         """Loaded late, so that a wrong path is refused at once."""
-        return seg_jax.load(self._arguments.model)
+        # JAX's modules are a great many objects, none of them garbage. Searching them again and
+        # again, and once more on the way out, would take a fifth of a short command's time.
+        gc.disable()
+        try:
+            return seg_jax.load(self._arguments.model)
+        finally:
+            gc.freeze()
+            gc.enable()
 
     @contextlib.contextmanager
     def _attempt(self, source: Source) -> Iterator[None]:

@@ -13,7 +13,7 @@ from seg_jax import InputError, parallel, train_and_evaluate
 from seg_jax.encoders.static import StaticEncoder
 from seg_jax.inference.saved_model import Model
 from seg_jax.methods import cue_lstm, cues
-from seg_jax.methods.peaks import gather_peaks
+from seg_jax.methods.peaks import by_length, gather_peaks
 from seg_jax.methods.remix import remix
 from seg_jax.models.cue_lstm import WIDTHS, window_cosines
 from tests import tiny
@@ -80,6 +80,11 @@ def test_a_peak_takes_most_from_its_nearest_neighbours():
     found = gather_peaks(np.array([0.2, 0.5, 0.0, 0.4, 0.0, 0.3]))
     assert found == pytest.approx([0.05, 0.85, 0, 0.2, 0, 0.3])
     assert gather_peaks(np.array([0.9, 0.8])) == pytest.approx([1, 0.7])
+
+
+@pytest.mark.parametrize(("sentences", "odds"), [(4, 2.5), (25, 2), (100, 1), (900, 0.625)])
+def test_the_length_prior_scales_even_odds(sentences, odds):
+    assert by_length(np.full(sentences - 1, 0.5), 0.5) == pytest.approx(odds / (1 + odds))
 
 
 def test_the_average_weighs_each_step_by_a_cubic():

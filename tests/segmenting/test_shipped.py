@@ -2,18 +2,24 @@
 
 import json
 import re
+import shutil
 
 import pytest
 
 import seg_jax
 from seg_jax import evaluate
 from seg_jax.data.splits import SAMPLE
-from seg_jax.inference.saved_model import SHIPPED
+from seg_jax.inference.saved_model import SHIPPED, Model
 from tests import commands
 
 
 def test_it_is_under_ten_megabytes():
     assert 0 < sum(path.stat().st_size for path in SHIPPED.iterdir()) < 10**7
+
+
+@pytest.mark.hub
+def test_a_copy_passes_the_checks_that_any_model_gets(tmp_path):
+    assert Model.load(shutil.copytree(SHIPPED, tmp_path / "model")).name == "fast"
 
 
 @pytest.mark.hub
