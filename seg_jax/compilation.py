@@ -12,7 +12,7 @@ def use_cache() -> None:
         # In JAX 0.12, Gloo can hang on a program that comes from the cache.
         return
     # No size limit: under one, a process killed as it writes makes every later write fail.
-    if jax.config.jax_compilation_cache_dir is None:
+    if jax.config.values["jax_compilation_cache_dir"] is None:
         jax.config.update("jax_compilation_cache_dir", str(storage.cache_folder() / "compiled"))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
         compilation_cache.reset_cache()  # An earlier compilation has noted that there is none.

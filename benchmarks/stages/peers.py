@@ -174,7 +174,7 @@ class TuningEpoch(_WithEncoder):
         from sentence_transformers.util import batch_to_device
 
         *sides, targets = map(list, zip(*batch, strict=True))
-        features = [batch_to_device(self.model.tokenize(side), DEVICE) for side in sides]
+        features = [batch_to_device(self.model.tokenize(side), self.model.device) for side in sides]
         return self.loss(features, torch.tensor(targets, device=DEVICE))
 
     def answer(self) -> Any:

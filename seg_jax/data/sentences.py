@@ -43,7 +43,7 @@ def split_lines(text: str) -> list[Span]:
 
 
 def _split_builtin(text: str, paragraph_break: re.Pattern[str]) -> list[Span]:
-    spans = []
+    spans: list[Span] = []
     for offset, end in _cut_after(text, paragraph_break, _FULL_WIDTH_END):
         # Punkt reads some marks differently at a line's end, so hide how the text was wrapped.
         paragraph = _SPACE.sub(" ", text[offset:end])

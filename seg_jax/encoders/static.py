@@ -5,7 +5,7 @@ import collections
 import functools
 import itertools
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import scipy.sparse
@@ -14,7 +14,7 @@ from jaxtyping import Float
 from seg_jax.encoders import pretrained
 from seg_jax.errors import InputError
 
-Bags = scipy.sparse.csr_array
+Bags: TypeAlias = scipy.sparse.csr_array
 """A row for each sentence and a column for each token. A row's entries are in reading order."""
 
 _CHUNK = 1 << 16  # Sentences. The tokenizer keeps a large record of each different word in them.

@@ -32,8 +32,8 @@ class SegJaxNodeParser(NodeParser):
         own = [name for name in settings if name not in NodeParser.model_fields]
         options = {name: settings.pop(name) for name in own}
         Options(**options)
-        fields = {"model": None if model is None else os.fspath(model), "options": options}
-        super().__init__(**fields, **settings)
+        settings |= {"model": None if model is None else os.fspath(model), "options": options}
+        super().__init__(**settings)
         self._segmenter = seg_jax.load(model)
 
     @classmethod
@@ -63,7 +63,7 @@ class SegJaxNodeParser(NodeParser):
     def _postprocess_parsed_nodes(self, nodes: list[Any], parent_doc_map: Any) -> list[BaseNode]:
         """LlamaIndex searches for each node's text, and can find an earlier copy of it."""
         offsets = [(node.start_char_idx, node.end_char_idx) for node in nodes]
-        nodes = super()._postprocess_parsed_nodes(nodes, parent_doc_map)
+        super()._postprocess_parsed_nodes(nodes, parent_doc_map)  # It changes them in place.
         for node, (start, end) in zip(nodes, offsets, strict=True):
             node.start_char_idx, node.end_char_idx = start, end
         return nodes

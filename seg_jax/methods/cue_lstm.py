@@ -249,7 +249,7 @@ class Fast(Method[Sentences]):
                 first = span.start + kept.start - read.start
                 for flat, rows in zip(found, outputs, strict=True):
                     flat[kept.start : kept.stop] = rows[row, first : first + len(kept)]
-        probabilities, topics = map(sum, zip(*hosts.gather(found), strict=True))
+        probabilities, topics = (np.sum(own, 0) for own in zip(*hosts.gather(found), strict=True))
         return [self.read(probabilities[a : b - 1], topics[a:b]) for a, b in documents]
 
     def read(self, probabilities: np.ndarray, topics: np.ndarray) -> Output:

@@ -37,5 +37,5 @@ def remix(
     rows = round(wanted / length)
     padding = 0, -len(ids) % (rows * length)
     order = random.permutation((len(ids) + padding[1]) // length).reshape(-1, rows)
-    places, ids = (np.pad(a, padding).reshape(-1, length) for a in (np.concatenate(documents), ids))
-    return places[order], ids[order]
+    laid = [np.pad(a, padding).reshape(-1, length) for a in (np.concatenate(documents), ids)]
+    return laid[0][order], laid[1][order]

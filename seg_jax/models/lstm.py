@@ -26,7 +26,7 @@ States = Float[Array, "n rows hidden"]
 def _scan(reverse: bool, inputs: Gates, kernel: Kernel, keep: Keep) -> tuple[States, Any]:
     """The states, and what their gradient needs. `keep` is 0 where a document starts."""
     # sigmoid(x) = (1 + tanh(x / 2)) / 2, so one tanh, which XLA vectorises, serves all four gates.
-    half = np.repeat(np.float32([0.5, 0.5, 1, 0.5]), len(kernel))
+    half = np.repeat(np.array([0.5, 0.5, 1, 0.5], np.float32), len(kernel))
 
     def step(carry: tuple[Array, Array], now: tuple[Array, Array]) -> Any:
         (state, cell), (projected, keep) = carry, now

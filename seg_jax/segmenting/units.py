@@ -72,10 +72,8 @@ def find_units(text: str, splitter: Splitter | None) -> Units:
         elif block.kind != "rule":
             for number, (start, end) in enumerate(_sentences(text, block, splitter)):
                 if number:
-                    opens = block.width > _WIDEST_WRAP and LINE_BREAK.search(
-                        text, rows[-1][2], start
-                    )
-                    rows.append((start, start, end, bool(opens), False))
+                    broken = bool(LINE_BREAK.search(text, rows[-1][2], start))
+                    rows.append((start, start, end, broken and block.width > _WIDEST_WRAP, False))
                 else:
                     first = (headings or [block])[0].start
                     opens = bool(headings) or block.kind != "item"
