@@ -1,6 +1,6 @@
-"""Scores and times the shipped model beside other tools' chunkers, in one run.
+"""Scores and times a saved model beside other tools' chunkers, in one run.
 
-    python -m benchmarks.segmenter --data=CORPORA [--sentences=N] [--parts=scores,speed]
+    python -m benchmarks.segmenter --model=DIR --data=CORPORA [--sentences=N] [--parts=scores,speed]
 
 CORPORA holds wikipedia_en, wiki50, choi and clinical. Needs the `oracle` and `chunkers` extras.
 """
@@ -52,10 +52,10 @@ def _pk(chunker: Chunker, setting: object, documents: list[Document], told: bool
     return 100 * seg_jax.metrics.pk([d.segments for d in documents], found).mean()
 
 
-def scores(data: Path, sentences: int) -> None:
+def scores(model: Path, data: Path, sentences: int) -> None:
     validation, *tests = (read(data / name, sentences) for name in (VALIDATION, *TESTS))
     systems = {
-        "seg_jax": Chunker(_ours, [seg_jax.load()], True),
+        "seg_jax": Chunker(_ours, [seg_jax.load(model)], True),
         **chunkers.CHUNKERS,
         "No boundaries": Chunker(lambda sentences, *_: (len(sentences),), [None]),
     }
@@ -71,24 +71,24 @@ def scores(data: Path, sentences: int) -> None:
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
-def _command(text: str) -> tuple[float, float]:
+def _command(model: Path, text: str) -> tuple[float, float]:
     """The seconds and the peak GiB of one command, from its start to its exit."""
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "a.txt").write_text(text, "utf-8")
         start = time.perf_counter()
-        command = [sys.executable, "-m", "seg_jax.segment", folder]
+        command = [sys.executable, "-m", "seg_jax.segment", f"--model={model}", folder]
         _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
     assert not status
     return time.perf_counter() - start, peak_gib(usage)
 
 
-def speed(data: Path) -> None:
+def speed(model: Path, data: Path) -> None:
     texts = [document.text for document in read(data / VALIDATION)]
     whole = "\n\n".join(texts)
     # First, since a child's peak memory starts at its parent's.
-    _command(whole[:3000])
+    _command(model, whole[:3000])
     for size, rounds in ((3000, 5), (10**6, 1), (10**7, 1)):
-        found = [_command((whole * (size // len(whole) + 1))[:size]) for _ in range(rounds)]
+        found = [_command(model, (whole * (size // len(whole) + 1))[:size]) for _ in range(rounds)]
         seconds, peak = map(statistics.median, zip(*found, strict=True))
         print(f"The command on {size:,} characters: {seconds:.1f} s, {peak:.2f} GiB", flush=True)
 
@@ -101,7 +101,7 @@ def speed(data: Path) -> None:
         (16, 32, 256), key=lambda n: timeit.timeit(lambda: encode(some, batch_size=n), number=1)
     )
     runners: list[Callable[[], object]] = [
-        functools.partial(seg_jax.load().segment_many, texts[: len(documents)]),
+        functools.partial(seg_jax.load(model).segment_many, texts[: len(documents)]),
         functools.partial(encode, sentences, batch_size=size),
     ]
     runners[0]()
@@ -115,6 +115,7 @@ def speed(data: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", type=Path, required=True)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--sentences", type=int, default=0, help="of each corpus (default: all)")
     parser.add_argument("--parts", default="speed,scores")
@@ -122,9 +123,9 @@ def main() -> None:
     reuse_freed_memory()
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # PyTorch shares any GPU.
     if "speed" in arguments.parts:
-        speed(arguments.data)
+        speed(arguments.model, arguments.data)
     if "scores" in arguments.parts:
-        scores(arguments.data, arguments.sentences)
+        scores(arguments.model, arguments.data, arguments.sentences)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Cuts plain text or Markdown at its changes of topic.
 
-    python -m seg_jax.segment notes.txt
-    python -m seg_jax.segment --max_chars=2000 --format=json my_folder > chunks.jsonl
+    python -m seg_jax.segment --model=runs/NAME/model notes.txt
+    python -m seg_jax.segment --model=runs/NAME/model --max_chars=2000 --format=json my_folder
 
 If a file can't be done, the others still are, and the exit status is 1.
 """
@@ -28,7 +28,7 @@ def _encoding(name: str) -> str:
 def parse(argv: list[str]) -> argparse.Namespace:
     parser = cli.Parser(__doc__)
     parser.add_argument("files", nargs="*", metavar="FILE", help="or a folder, or - for stdin")
-    parser.add_argument("--model", type=cli.path, help="a run's model folder (default: shipped)")
+    parser.add_argument("--model", type=cli.path, required=True, help="a run's model folder")
     parser.add_argument("--format", choices=FORMATS, default="text")
     parser.add_argument("--encoding", type=_encoding, help="default: UTF-8, UTF-16 or cp1252")
     parser.add_argument("--unit", choices=UNITS, default="auto", help="what is kept whole")

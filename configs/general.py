@@ -1,9 +1,8 @@
-"""The general English model that ships in the package. docs/model.md is its card.
+"""A general English model: `fast`, set for thousands of Wikipedia articles on all subjects.
 
-    python -m seg_jax.main --config=configs/shipped.py:CORPORA --workdir=runs/shipped
+    python -m seg_jax.main --config=configs/general.py:CORPORA --workdir=runs/general
 
-CORPORA is a folder that holds wikipedia_en, wiki300 and wikisection. To ship the result, put the
-files of runs/shipped/model in seg_jax/shipped.
+CORPORA is a folder that holds wikipedia_en, wiki300 and wikisection. See docs/results.md.
 """
 
 from ml_collections import ConfigDict
@@ -13,7 +12,7 @@ from seg_jax import InputError, default_config
 
 def get_config(corpora: str = "") -> ConfigDict:
     if not corpora:
-        raise InputError("Name the folder of the corpora, as in configs/shipped.py:CORPORA.")
+        raise InputError("Name the folder of the corpora, as in configs/general.py:CORPORA.")
     config = default_config(
         "fast",
         hidden=96,
