@@ -72,7 +72,7 @@ setup(
             "segeval==2.0.11",
         ],
         # What the parity tests and the benchmarks compare us with.
-        "oracle": ["torch>=2.6,<3", "sentence-transformers>=5.2,<7"],
+        "oracle": ["torch>=2.6,<3", "sentence-transformers>=6,<7"],
         "chunkers": ["langchain-experimental>=0.4,<0.5", "chonkie>=1.7,<2"],
         "lint": ["mypy>=2.5,<2.6", "ruff>=0.17,<0.18"],
     },

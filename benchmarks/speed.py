@@ -40,7 +40,7 @@ STAGES = {
     "roberta": Stage("Encoding, RoBERTa", "Encoding", 1e-4, ROBERTA, sentences=160),
     "tuning": Stage("A fine-tuning epoch", "TuningEpoch", 1e-4, sentences=160),
     "search": Stage("The threshold search", "Search", 1e-9),
-    "static": Stage("Encoding for `fast`", "StaticEncoding", 1e-4, sentences=500),
+    "static": Stage("Encoding for `fast`", "StaticEncoding", 1e-4, sentences=1000),
 }
 
 
@@ -91,7 +91,7 @@ def main() -> None:
     parser.add_argument("--splitter", default="builtin")
     parser.add_argument("--stages", default=",".join(STAGES))
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--epochs", type=int, default=20, help="for each of the five seeds")
+    parser.add_argument("--epochs", type=int, default=8, help="for each of the five seeds")
     parser.add_argument("--scale", type=int, default=1, help="multiplies the sentences to encode")
     arguments = parser.parse_args()
     for key in (keys := arguments.stages.split(",")):

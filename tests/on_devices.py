@@ -23,7 +23,7 @@ def tuning_gradient(config, accumulate, rate=1.0):
     assert not batch["real"][-1].any()  # An empty tray must count for nothing.
     params, optimizer = method.init(None), optax.sgd(1.0)
     traced = str(jax.make_jaxpr(method.loss)(params, batch, jax.random.key(0)))
-    assert ("remat" in traced) == config.encoder.remat
+    assert ("policy=None" in traced) == config.encoder.remat
     state = {"params": method.init(None), "optimizer": optimizer.init(params), "step": np.int32(0)}
     step = parallel.train_step(method.loss, optimizer, accumulate)
     moved = jax.tree.map(

@@ -135,7 +135,7 @@ class _WithEncoder(Side):
 
 
 class Encoding(_WithEncoder):
-    settings = tuple(f"batch {n}" for n in ((8, 16, 32) if DEVICE == "cpu" else (64, 256, 1024)))
+    settings = tuple(f"batch {n}" for n in ((16, 32) if DEVICE == "cpu" else (64, 256, 1024)))
 
     def answer(self) -> Any:
         return self.model.encode(self.given["sentences"][:32], normalize_embeddings=True)
@@ -174,7 +174,9 @@ class TuningEpoch(_WithEncoder):
         from sentence_transformers.util import batch_to_device
 
         *sides, targets = map(list, zip(*batch, strict=True))
-        features = [batch_to_device(self.model.tokenize(side), self.model.device) for side in sides]
+        features = [
+            batch_to_device(self.model.preprocess(side), self.model.device) for side in sides
+        ]
         return self.loss(features, torch.tensor(targets, device=DEVICE))
 
     def answer(self) -> Any:

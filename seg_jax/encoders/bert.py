@@ -59,11 +59,9 @@ class FlaxBert(nn.Module):
         x = nn.LayerNorm(self.epsilon, use_fast_variance=False, name="embedding_norm")(x)
         x = Dropout(self.dropout, deterministic=not train)(x)
 
-        layer_type = (
-            nn.remat(TransformerLayer, prevent_cse=False, static_argnums=(3,))
-            if self.remat
-            else TransformerLayer
-        )
+        # Storing a layer's elementwise results for the gradient costs more than recomputing them.
+        kept = None if self.remat else jax.checkpoint_policies.dots_with_no_batch_dims_saveable
+        layer_type = nn.remat(TransformerLayer, prevent_cse=False, static_argnums=(3,), policy=kept)
         layer = layer_type(
             self.heads,
             self.feed_forward,

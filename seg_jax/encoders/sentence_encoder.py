@@ -15,7 +15,7 @@ from seg_jax.encoders.pooling import POOLINGS, pool
 from seg_jax.encoders.tokenization import Tokens
 from seg_jax.errors import InputError, check_choice
 
-_ROW_LENGTH = 128
+_ROW_LENGTH = 64  # Attention costs in proportion to it, and few sentences are longer.
 
 
 class SentenceEncoder:

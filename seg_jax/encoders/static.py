@@ -17,6 +17,8 @@ from seg_jax.errors import InputError
 Bags: TypeAlias = scipy.sparse.csr_array
 """A row for each sentence and a column for each token. A row's entries are in reading order."""
 
+_BERT_PARTS = ["BertNormalizer", "BertPreTokenizer", "WordPiece"]
+_GROUP = 256  # Words that the tokenizer gets as one input, since each input has a cost.
 _CHUNK = 1 << 16  # Sentences. The tokenizer keeps a large record of each different word in them.
 
 
@@ -43,6 +45,42 @@ class StaticEncoder:
     def tokenizer(self) -> Any:
         return pretrained.load_bare_tokenizer(self.folder)
 
+    def _look_up(self, words: list[str]) -> list[list[int]]:
+        """The tokens of the plain words that BERT's vocabulary has whole, and none for others."""
+        tokenizer = self.tokenizer
+        parts = (tokenizer.normalizer, tokenizer.pre_tokenizer, tokenizer.model)
+        if [type(part).__name__ for part in parts] != _BERT_PARTS or not all(
+            token.special and not token.content.isalnum()
+            for token in tokenizer.get_added_tokens_decoder().values()
+        ):
+            return [[] for _ in words]
+        find, lower = tokenizer.token_to_id, tokenizer.normalizer.lowercase
+
+        def look_up(word: str) -> list[int]:
+            stem, mark = (word[:-1], word[-1]) if word[-1] in ".," else (word, "")
+            if not (stem.isascii() and stem.isalnum()):
+                return []
+            first = find(stem.lower() if lower else stem)
+            found = [first, find(mark)] if mark else [first]
+            return [] if None in found else found
+
+        return list(map(look_up, words))
+
+    def _spell(self, words: list[str]) -> list[list[int]]:
+        """Each word's tokens. The tokenizer is slow, so it gets only those that need it."""
+        ids = self._look_up(words)
+        rest = [number for number, own in enumerate(ids) if not own]
+        groups = [rest[start : start + _GROUP] for start in range(0, len(rest), _GROUP)]
+        found = self.tokenizer.encode_batch(
+            [[f" {words[number]}" for number in group] for group in groups],
+            is_pretokenized=True,
+            add_special_tokens=False,
+        )
+        for group, encoding in zip(groups, found, strict=True):
+            for place, token in zip(encoding.word_ids, encoding.ids, strict=True):
+                ids[group[place]].append(token)
+        return ids
+
     def _tokenize_chunk(self, sentences: Iterable[str]) -> tuple[np.ndarray, np.ndarray]:
         """The tokens end to end, and how many each sentence has."""
         # No token spans a space, and most words recur, so each is tokenized only once.
@@ -51,17 +89,15 @@ class StaticEncoder:
         for sentence in sentences:
             words.extend(map(numbers.__getitem__, sentence.split()))
             starts.append(len(words))
-        found = self.tokenizer.encode_batch_fast(
-            [f" {word}" for word in numbers], add_special_tokens=False
-        )
-        ids = [encoding.ids for encoding in found]
+        ids = self._spell(list(numbers))
         tokens = np.fromiter(itertools.chain.from_iterable(ids), np.int32)
         if tokens.max(initial=0) >= len(self.table):
             raise InputError(
                 f"The tokenizer in {self.folder} has more tokens than the model. Save the model "
                 "again with its own tokenizer."
             )
-        spelt = _bags(tokens, np.cumsum([0, *map(len, ids)]), len(self.table))[np.asarray(words)]
+        firsts = np.cumsum([0, *map(len, ids)])
+        spelt = _bags(tokens, firsts, len(self.table))[np.asarray(words)]
         return spelt.indices.astype(np.int32), np.diff(spelt.indptr[starts])
 
     def tokenize(self, sentences: Iterable[str]) -> Bags:

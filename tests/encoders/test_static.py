@@ -4,7 +4,11 @@ import pytest
 from seg_jax.encoders import SentenceEncoder, static
 from seg_jax.encoders.static import StaticEncoder
 
-SENTENCES = ["The rain, the RAIN and Zürich's snow.", "Coin", "雨が降る。 (rain-snow) 12,345.6 the"]
+SENTENCES = [
+    "The rain, the RAIN and Zürich's snow.",
+    "Coin, Rain. , rain.. Qzxv.",
+    "雨が降る。 (rain-snow) 12,345.6 the",
+]
 
 
 @pytest.mark.parametrize(
