@@ -98,7 +98,6 @@ def _solve(partition: Partition, units: Units, free: int, options: Options) -> P
     """`free` is the most segments that the caller's unit allows."""
     if not options.num_segments and not options.mean_chars:
         return partition.best()
-    least = len(partition.fewest()) - 1
     if options.mean_chars:
         # A target gives way to the limits, and to paragraphs.
         needed = len(partition.best(toll=2 * _GRAIN)) - 1
@@ -106,6 +105,7 @@ def _solve(partition: Partition, units: Units, free: int, options: Options) -> P
         wanted = round(len(units.text) / options.mean_chars)
         return partition.best_with(min(max(wanted, needed), most))
     assert options.num_segments
+    least = len(partition.fewest()) - 1
     if options.num_segments < least:
         raise InputError(
             f"num_segments is {options.num_segments}, but the limit on a segment's size needs at "
