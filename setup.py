@@ -23,7 +23,7 @@ setup(
     ],
     package_dir={"seg_jax.configs": "configs", "seg_jax.launch": "launch"},
     package_data={
-        "seg_jax": ["py.typed"],
+        "seg_jax": ["py.typed", "shipped/*"],
         "seg_jax.data": ["punkt.json", "sample/README.md", "sample/*/*.md"],
         "seg_jax.reports": ["page.html"],
         "seg_jax.segmenting": ["page.html"],

@@ -34,10 +34,16 @@ def minilm() -> Any:
     return SentenceTransformer(MINILM)
 
 
-@functools.cache
-def _embed(texts: tuple[str, ...]) -> np.ndarray:
-    """Kept, since every setting asks for the same vectors."""
-    return minilm().encode(list(texts), batch_size=16, show_progress_bar=False)
+_VECTORS: dict[str, np.ndarray] = {}
+
+
+def _embed(texts: Iterable[str]) -> np.ndarray:
+    """Kept, since every setting asks for the same vectors, and both tools for the same windows."""
+    keys = [" ".join(text.split()) for text in texts]  # The tokenizer ignores white space.
+    new = [key for key in dict.fromkeys(keys) if key not in _VECTORS]
+    vectors = minilm().encode(new, batch_size=8, show_progress_bar=False)
+    _VECTORS.update(zip(new, vectors, strict=True))
+    return np.array([_VECTORS[key] for key in keys])
 
 
 def _lengths(sentences: list[str], chunks: Iterable[str]) -> Lengths:
@@ -56,7 +62,7 @@ def _langchain(sentences: list[str], percentile: int, number: int | None) -> Len
 
     class Embeddings:
         def embed_documents(self, texts: list[str]) -> np.ndarray:
-            return _embed(tuple(texts))
+            return _embed(texts)
 
     embeddings: Any = Embeddings()
     chunker = SemanticChunker(
@@ -72,7 +78,7 @@ def _chonkie(sentences: list[str], threshold: float, number: int | None) -> Leng
     from chonkie import SemanticChunker, SentenceTransformerEmbeddings
 
     embeddings: Any = SentenceTransformerEmbeddings(minilm())
-    embeddings.embed_batch = lambda texts: _embed(tuple(texts))
+    embeddings.embed_batch = _embed
     embeddings.similarity = np.dot  # The model's vectors have length 1.
     # With no limit on a chunk's size, as the others have none.
     chunker = SemanticChunker(

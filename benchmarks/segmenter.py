@@ -1,6 +1,6 @@
-"""Scores and times a saved model beside other tools' chunkers, in one run.
+"""Scores and times the shipped model, or any other, beside other tools' chunkers, in one run.
 
-    python -m benchmarks.segmenter --model=DIR --data=CORPORA [--sentences=N] [--parts=scores,speed]
+    python -m benchmarks.segmenter --data=CORPORA [--model=DIR] [--parts=scores,speed]
 
 CORPORA holds wikipedia_en, wiki50, choi and clinical. Needs the `oracle` and `chunkers` extras.
 """
@@ -26,6 +26,7 @@ from seg_jax.data.corpus import read_corpus
 from seg_jax.data.document import Document
 from seg_jax.data.formats.lines import Wiki727KOptions
 from seg_jax.data.sentences import get_splitter
+from seg_jax.inference.saved_model import SHIPPED
 from seg_jax.memory import reuse_freed_memory
 
 VALIDATION = "wikipedia_en/validation.jsonl.xz"
@@ -52,15 +53,16 @@ def _pk(chunker: Chunker, setting: object, documents: list[Document], told: bool
     return 100 * seg_jax.metrics.pk([d.segments for d in documents], found).mean()
 
 
-def scores(model: Path, data: Path, sentences: int) -> None:
-    validation, *tests = (read(data / name, sentences) for name in (VALIDATION, *TESTS))
+def scores(model: Path, data: Path, sentences: int, tuning: int) -> None:
+    validation = read(data / VALIDATION, tuning)
+    tests = [read(data / name, sentences) for name in TESTS]
     systems = {
         "seg_jax": Chunker(_ours, [seg_jax.load(model)], True),
         **chunkers.CHUNKERS,
         "No boundaries": Chunker(lambda sentences, *_: (len(sentences),), [None]),
     }
     names = [f"{n.partition('/')[0]} ({len(t)})" for n, t in zip(TESTS, tests, strict=True)]
-    print(f"Settings are chosen on {len(validation)} validation articles.\n")
+    print(f"The peers' settings are chosen on {len(validation)} validation articles.\n")
     print(f"| system | {' | '.join(names)} | clinical, told the number | setting |")
     print("| --- " * 7 + "|")
     for name, chunker in systems.items():
@@ -115,9 +117,10 @@ def speed(model: Path, data: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", type=Path, required=True)
+    parser.add_argument("--model", type=Path, default=SHIPPED)
     parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--sentences", type=int, default=0, help="of each corpus (default: all)")
+    parser.add_argument("--sentences", type=int, default=0, help="of each test set (default: all)")
+    parser.add_argument("--tuning", type=int, default=4000, help="validation sentences; 0 is all")
     parser.add_argument("--parts", default="speed,scores")
     arguments = parser.parse_args()
     reuse_freed_memory()
@@ -125,7 +128,7 @@ def main() -> None:
     if "speed" in arguments.parts:
         speed(arguments.model, arguments.data)
     if "scores" in arguments.parts:
-        scores(arguments.model, arguments.data, arguments.sentences)
+        scores(arguments.model, arguments.data, arguments.sentences, arguments.tuning)
 
 
 if __name__ == "__main__":

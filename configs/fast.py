@@ -3,8 +3,8 @@
     python -m seg_jax.main --config=configs/fast.py          # on the built-in sample
     python -m seg_jax.main --config=configs/fast.py:en_city  # on the full corpus
 
-No transformer runs. docs/results.md has its scores, and configs/general.py its settings for a
-corpus of thousands of documents, which needs less dropout and fewer epochs.
+No transformer runs. docs/results.md has its scores. For thousands of documents on many subjects,
+see configs/general.py.
 """
 
 from ml_collections import ConfigDict

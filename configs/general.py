@@ -1,34 +1,33 @@
-"""A general English model: `fast`, set for thousands of Wikipedia articles on all subjects.
+"""The recipe of the shipped English model, for thousands of documents on all subjects.
 
     python -m seg_jax.main --config=configs/general.py:CORPORA --workdir=runs/general
 
-CORPORA is a folder that holds wikipedia_en, wiki300 and wikisection. See docs/results.md.
+CORPORA is a folder that holds wikipedia_en and wikisection. Without it, this trains on the sample,
+or on data.path. docs/model.md has the data and the scores.
 """
 
 from ml_collections import ConfigDict
 
-from seg_jax import InputError, default_config
+from seg_jax import default_config
 
 
 def get_config(corpora: str = "") -> ConfigDict:
-    if not corpora:
-        raise InputError("Name the folder of the corpora, as in configs/general.py:CORPORA.")
     config = default_config(
-        "fast",
-        hidden=96,
+        "general",
+        hidden=64,
         layers=2,
-        members=2,
+        projection=96,
+        members=5,
         dropout=0.15,
         token_dropout=0.25,
         shuffle=0.3,
-        length_prior=0.5,
+        heading_weight=0.1,
+        length_prior=0.0,
         topic_weight=0.0,  # Only the city articles have topics.
     )
-    config.data.path = f"{corpora}/wikipedia_en"
-    config.data.extra_train = (
-        f"{corpora}/wiki300",
-        f"{corpora}/wikisection/wikisection_en_city_train.json",
-    )
+    if corpora:
+        config.data.path = f"{corpora}/wikipedia_en"
+        config.data.extra_train = (f"{corpora}/wikisection/wikisection_en_city_train.json",)
     config.train.learning_rate = 2e-3
     config.train.batch_size = 8
     config.train.epochs = 12

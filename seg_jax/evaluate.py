@@ -1,6 +1,6 @@
 """Scores a saved model on a corpus, or any system's predictions.
 
-python -m seg_jax.evaluate --model=runs/NAME/model --data=PATH [--protocol=NAME] [--json]
+python -m seg_jax.evaluate [--model=runs/NAME/model] --data=PATH [--protocol=NAME] [--json]
 python -m seg_jax.evaluate --predictions=FILE [--protocol=NAME] [--json]
 """
 
@@ -13,8 +13,8 @@ from seg_jax.errors import located
 
 def parse(argv: list[str]) -> argparse.Namespace:
     parser = cli.Parser(__doc__)
-    source = parser.add_mutually_exclusive_group(required=True)
-    source.add_argument("--model", type=cli.path, help="a run's model folder")
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument("--model", type=cli.path, help="a run's model folder (default: shipped)")
     source.add_argument(
         "--predictions", type=cli.path, help="JSON Lines with reference and predicted"
     )
@@ -30,8 +30,8 @@ def parse(argv: list[str]) -> argparse.Namespace:
         "--max_level", type=int, default=0, help="the deepest Wiki-727K heading that is a boundary"
     )
     arguments = parser.parse_args(argv)
-    if arguments.model and not arguments.data:
-        parser.error("--model needs --data, the corpus to score it on")
+    if not arguments.predictions and not arguments.data:
+        parser.error("give --data, the corpus to score a model on, or else --predictions")
     if arguments.predictions and (arguments.data or arguments.drop_preface or arguments.max_level):
         parser.error("--predictions holds its own references, and takes no flag about a corpus")
     if arguments.max_level < 0:
@@ -52,9 +52,9 @@ def evaluate(arguments: argparse.Namespace) -> None:
         from seg_jax.data.corpus import read_corpus
         from seg_jax.data.formats.lines import Wiki727KOptions
         from seg_jax.data.sentences import get_splitter
-        from seg_jax.inference.saved_model import Model
+        from seg_jax.inference.saved_model import SHIPPED, Model
 
-        model = Model.load(arguments.model)
+        model = Model.load(arguments.model or SHIPPED)
         options = Wiki727KOptions(not arguments.drop_preface, arguments.max_level)
         documents = read_corpus(arguments.data, get_splitter(model.splitter), options)
         with located(arguments.data):
@@ -63,11 +63,12 @@ def evaluate(arguments: argparse.Namespace) -> None:
         name, predictions = model.name, model.predict(documents)
     with located(arguments.predictions or arguments.data):
         scores = score(predictions, arguments.protocol)
-    if arguments.json:
-        print(json.dumps(scores))
-    else:
-        baseline = score_no_boundaries(predictions, arguments.protocol)
-        print(format_table([(name, scores), ("no boundaries", baseline)]))
+    with cli.until_pipe_closes():
+        if arguments.json:
+            print(json.dumps(scores))
+        else:
+            baseline = score_no_boundaries(predictions, arguments.protocol)
+            print(format_table([(name, scores), ("no boundaries", baseline)]))
 
 
 def main() -> None:

@@ -1,13 +1,12 @@
 """Cuts plain text or Markdown at its changes of topic.
 
-    python -m seg_jax.segment --model=runs/NAME/model notes.txt
-    python -m seg_jax.segment --model=runs/NAME/model --max_chars=2000 --format=json my_folder
+    python -m seg_jax.segment notes.txt
+    python -m seg_jax.segment --max_chars=2000 --format=json my_folder > chunks.jsonl
 
 If a file can't be done, the others still are, and the exit status is 1.
 """
 
 import argparse
-import os
 import sys
 
 from seg_jax import cli
@@ -28,7 +27,7 @@ def _encoding(name: str) -> str:
 def parse(argv: list[str]) -> argparse.Namespace:
     parser = cli.Parser(__doc__)
     parser.add_argument("files", nargs="*", metavar="FILE", help="or a folder, or - for stdin")
-    parser.add_argument("--model", type=cli.path, required=True, help="a run's model folder")
+    parser.add_argument("--model", type=cli.path, help="a run's model folder (default: shipped)")
     parser.add_argument("--format", choices=FORMATS, default="text")
     parser.add_argument("--encoding", type=_encoding, help="default: UTF-8, UTF-16 or cp1252")
     parser.add_argument("--unit", choices=UNITS, default="auto", help="what is kept whole")
@@ -56,13 +55,9 @@ def segment(arguments: argparse.Namespace) -> None:
     command = Command(arguments)
     # Not the locale's encoding, which may lack some of the text's characters.
     output = sys.stdout.buffer
-    try:
+    with cli.until_pipe_closes():
         for piece in FORMATS[arguments.format](command.results()):
             output.write(piece.encode(errors="replace"))
-        output.flush()
-    except BrokenPipeError:
-        # The reader has all that it wants. Python would complain as it flushes on the way out.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), output.fileno())
     if command.failures and len(command.sources) > 1:
         raise InputError(f"{command.failures} of {len(command.sources)} inputs were not segmented.")
     if command.failures:

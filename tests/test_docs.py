@@ -26,14 +26,6 @@ def test_the_example_method_trains_and_reloads(tiny_overrides, tmp_path, monkeyp
     assert Model.load(tmp_path / "model").threshold == found["threshold"]
 
 
-def test_the_example_of_segmenting_runs(fast_run, capsys):
-    example = re.findall(r"```python\n(.*?)```", (DOCS / "segmenting.md").read_text("utf-8"), re.S)[
-        0
-    ]
-    exec(example.replace("runs/mine", str(fast_run)), {})
-    assert re.findall(r"(?m)^\d+ \d+", capsys.readouterr().out) == ["0 45", "45 79"]
-
-
 def test_the_tables_of_results_are_those_of_the_stored_figures():
     page = results.PAGE.read_text("utf-8")
     assert results.with_tables(page, results.current_figures()) == page

@@ -28,11 +28,12 @@ def execute(path, folder, **parameters):
     return "".join(output.get("text", "") for output in outputs), shown
 
 
-def test_the_first_model_beats_no_boundaries_and_cuts_a_text(tiny_overrides, tmp_path):
+@pytest.mark.hub
+def test_the_pasted_text_is_cut_and_the_first_model_beats_no_boundaries(tiny_overrides, tmp_path):
     printed, shown = execute(FIRST, tmp_path, OVERRIDES={**tiny_overrides, "model.hidden": 16})
     ours, baseline = map(float, re.findall(r": (\d+\.\d)\n", printed))
     assert ours < 0.7 * baseline
-    assert "[1.00] Monks founded" in printed
+    assert "] The first public railway" in printed
     assert shown == ["image/png", "text/html"]
 
 

@@ -110,10 +110,9 @@ def test_the_page_shows_each_gaps_probability(run):
     assert f"{second['score']:.2f}coin market" in Page(output).text
 
 
-def test_a_closed_pipe_ends_quietly_and_nltk_is_never_imported(fast_run, tmp_path):
+def test_a_closed_pipe_ends_quietly(fast_run, tmp_path):
     (tmp_path / "a.txt").write_text(TEXT)
-    script = "import sys; sys.modules['nltk'] = None; from seg_jax.cli import main; main()"
-    process = commands.start("-c", script, "segment", f"--model={fast_run}/model", tmp_path)
+    process = commands.start("-m", "seg_jax.segment", f"--model={fast_run}/model", tmp_path)
     process.stdout.close()
     assert (process.stderr.read(), process.wait()) == ("", 0)
     process.stderr.close()

@@ -39,6 +39,7 @@ SIZES = {
     "no_boundaries": {},
     "fast": _CUES,
     "best": _CUES,
+    "general": _CUES,
 }
 
 

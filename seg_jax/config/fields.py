@@ -20,6 +20,7 @@ _POSITIVE: _Rule = (lambda value: 0 < value < math.inf, "more than 0")
 _COUNT: _Rule = (lambda value: 0 <= value < 2**31, "from 0 to 2147483647")
 _SHARE: _Rule = (lambda value: 0 < value <= 1, "more than 0 and at most 1")
 _FRACTION: _Rule = (lambda value: 0 <= value < 1, "at least 0 and less than 1")
+_WEIGHT: _Rule = (lambda value: 0 <= value < math.inf, "at least 0")
 _RULES: dict[str, _Rule] = {
     "seed": _COUNT,
     "data.max_documents": _COUNT,
@@ -33,12 +34,13 @@ _RULES: dict[str, _Rule] = {
     "model.context": (lambda value: value > 0 and value % 2 == 0, "even, with half on each side"),
     "model.dropped_components": (lambda value: 0 <= value < 16, "from 0 to 15"),
     "model.dropout": _FRACTION,
+    "model.heading_weight": _WEIGHT,
     "model.keep_non_boundaries": _SHARE,
     "model.length_prior": _FRACTION,
     "model.shuffle": (lambda value: 0 <= value <= 1, "from 0 to 1"),
     "model.stop_share": _SHARE,
     "model.token_dropout": _FRACTION,
-    "model.topic_weight": (lambda value: 0 <= value < math.inf, "at least 0"),
+    "model.topic_weight": _WEIGHT,
     "train.warmup_epochs": _COUNT,
 }
 

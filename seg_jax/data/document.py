@@ -23,6 +23,7 @@ class Document:
         segments: The reference segments, as lengths in sentences.
         topics: One for each segment, or None if no segment has one.
         paragraphs: Lengths in sentences, or None if the file does not show paragraphs.
+        headings: One for each segment, or None if no segment has one. Never a model's input.
     """
 
     id: str | int
@@ -31,6 +32,7 @@ class Document:
     segments: tuple[int, ...]
     topics: tuple[str | None, ...] | None = None
     paragraphs: tuple[int, ...] | None = None
+    headings: tuple[str | None, ...] | None = None
 
     def __len__(self) -> int:
         return len(self.spans)
@@ -49,6 +51,7 @@ class Document:
 class Section:
     text: str
     topic: str | None = None
+    heading: str | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -86,6 +89,7 @@ class Article:
             segments.append(len(found))
             offset += len(section.text) + len("\n\n")
         topics = tuple(section.topic for section in sections)
+        headings = tuple(section.heading for section in sections)
         return Document(
             id=self.id,
             text="\n\n".join(section.text for section in sections),
@@ -93,4 +97,5 @@ class Article:
             segments=tuple(segments),
             topics=topics if any(topics) else None,
             paragraphs=tuple(np.diff(paragraph_ends).tolist()) or None,
+            headings=headings if any(headings) else None,
         )

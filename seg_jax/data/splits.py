@@ -117,11 +117,16 @@ def load_splits(data: ConfigDict) -> dict[str, list[Document]]:
     return splits
 
 
-def fingerprint(splits: Mapping[str, list[Document]]) -> str:
-    """Changes with anything that a model or a protocol sees, and with the documents' order."""
+def fingerprint(splits: Mapping[str, list[Document]], model: ConfigDict | None = None) -> str:
+    """Changes with anything that a model or a protocol sees, and with the documents' order.
+
+    Headings count only if that section of a config, `model`, learns from them.
+    """
     hasher = hashlib.sha256()
     for split, documents in splits.items():
         for d in documents:
             content = (split, d.id, d.sentences, d.segments, d.topics, d.paragraphs)
             hasher.update(storage.digest(content).encode())
+    if model is not None and model.get("heading_weight"):
+        hasher.update(storage.digest([d.headings for d in splits["train"]]).encode())
     return hasher.hexdigest()

@@ -20,6 +20,7 @@ from seg_jax.metrics.predictions import Prediction
 from seg_jax.parallel import Tree
 
 FORMAT_VERSION = 1
+SHIPPED = Path(__file__).parents[1] / "shipped"
 
 _DESCRIPTION, _WEIGHTS, _ENCODER = "model.json", "weights.safetensors", "encoder"
 _KEYS = ("method", "model", "encoder", "learned", "threshold", "splitter", "weights_sha256")
@@ -124,6 +125,8 @@ def _rebuild(saved: dict[str, Any], folder: Path, params: Tree) -> Method:
                 f"the files of {source} are not those that the model was trained with. Restore "
                 "them, or write here the path that they have moved to."
             )
+    if folder == SHIPPED:
+        return method  # A test checks its shapes, which would slow every short command.
     expected = method.shapes()
     if "encoder" in expected:
         params["encoder"] = method.encoder.params

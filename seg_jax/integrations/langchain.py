@@ -15,7 +15,7 @@ class SegJaxTextSplitter(TextSplitter):
     """Cuts at changes of topic. The chunks are the segments, less any that is only white space.
 
     Args:
-        model: A run's model folder.
+        model: A run's model folder, or None for the shipped model.
         add_start_index: Whether a chunk's metadata has its offset in its text, as `start_index`.
         **options: Those of `Segmenter.segment`, such as `max_chars`. LangChain's `chunk_size` is
             taken for `max_chars` or, with its `length_function`, for `max_tokens`.
@@ -23,7 +23,7 @@ class SegJaxTextSplitter(TextSplitter):
 
     def __init__(
         self,
-        model: str | os.PathLike[str],
+        model: str | os.PathLike[str] | None = None,
         *,
         add_start_index: bool = True,
         **options: Any,

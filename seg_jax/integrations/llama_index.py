@@ -19,20 +19,20 @@ class SegJaxNodeParser(NodeParser):
     The limits count a node's text, and not its metadata.
 
     Args:
-        model: A run's model folder.
+        model: A run's model folder, or None for the shipped model.
         **settings: The options of `Segmenter.segment`, such as `max_chars`, and NodeParser's own.
     """
 
     # As fields, since a pipeline tells its cached results apart by them.
-    model: str
+    model: str | None = None
     options: dict[str, Any]
     _segmenter: Any = PrivateAttr()
 
-    def __init__(self, model: str | os.PathLike[str], **settings: Any) -> None:
+    def __init__(self, model: str | os.PathLike[str] | None = None, **settings: Any) -> None:
         own = [name for name in settings if name not in NodeParser.model_fields]
         options = {name: settings.pop(name) for name in own}
         Options(**options)
-        settings |= {"model": os.fspath(model), "options": options}
+        settings |= {"model": None if model is None else os.fspath(model), "options": options}
         super().__init__(**settings)
         self._segmenter = seg_jax.load(model)
 

@@ -6,6 +6,7 @@ import logging
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
+import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -47,6 +48,7 @@ class Sentences:
     ends: Bool[np.ndarray, " n"]
     topics: Int[np.ndarray, " n"]
     encoded: Sequence[np.ndarray] = ()
+    heading_words: Any = None
 
 
 def _windows(start: int, end: int) -> Iterator[tuple[range, range]]:
@@ -65,6 +67,7 @@ class Fast(Method[Sentences]):
 
     Attributes:
         views: How many vectors a sentence has, side by side.
+        scatters: Whether the rows of one document may go to different batches.
     """
 
     defaults: ClassVar[dict[str, Any]] = {
@@ -78,6 +81,7 @@ class Fast(Method[Sentences]):
     thresholds = SEARCHED_THRESHOLDS
     averages = True
     views = 1
+    scatters = True
 
     def __init__(self, model: Mapping[str, Any], encoder: Mapping[str, Any]) -> None:
         super().__init__(model, encoder)
@@ -88,7 +92,7 @@ class Fast(Method[Sentences]):
         return StaticEncoder(self._encoder_settings["name"], self._encoder_settings["revision"])
 
     @functools.cached_property
-    def head(self) -> CueLSTM:
+    def head(self) -> nn.Module:
         sizes = {key: self.model[key] for key in head_defaults(CueLSTM)}
         return CueLSTM(len(self.learned["topics"]), **sizes)
 
@@ -185,14 +189,18 @@ class Fast(Method[Sentences]):
         found = jnp.concatenate([batch["length"], batch["repeats"], *cosines], axis=-1)
         return batch["sentences"], batch["openings"], found, batch["ids"]
 
-    def init(self, key: PRNGKeyArray) -> Tree:
+    def input_shapes(self) -> dict[str, tuple[int, ...]]:
+        """Of what `head_inputs` takes from a batch, for one sentence."""
         width = self.static.table.shape[1]
-        shapes = {
+        return {
             "sentences": (self.views * width,),
             "openings": (cues.OPENING, width),
             "length": (1,),
             "repeats": (cues.REPEATS,),
         }
+
+    def init(self, key: PRNGKeyArray) -> Tree:
+        shapes = self.input_shapes()
 
         def member(key: PRNGKeyArray) -> Tree:
             batch = {name: jnp.zeros((1, 2, *shape)) for name, shape in shapes.items()}
@@ -215,11 +223,15 @@ class Fast(Method[Sentences]):
     def batches(
         self, inputs: Sentences, batch_size: int, random: np.random.Generator
     ) -> tuple[int, Iterator[Batch]]:
-        places, ids = remix(inputs.segments, self.model["shuffle"], batch_size, random)
+        shuffle = self.model["shuffle"]
+        places, ids = remix(inputs.segments, shuffle, batch_size, random, scatter=self.scatters)
         return len(ids), (self.collate(inputs, places[n], ids[n], random) for n in range(len(ids)))
 
     def loss(self, params: Tree, batch: Batch, key: PRNGKeyArray) -> tuple[Scalar, Scalar]:
-        logits, topics = self._apply(params, batch, key)
+        return self.losses(self._apply(params, batch, key), batch)
+
+    def losses(self, found: Any, batch: Batch) -> tuple[Scalar, Scalar]:
+        logits, topics, *_ = found
         each = jax.vmap(losses.binary, (0, None))(logits, batch["ends"][:, :-1])
         total = each.mean(axis=0).sum(where=gaps(batch))
         if self.learned["topics"]:
@@ -229,7 +241,7 @@ class Fast(Method[Sentences]):
 
     def _outputs(self, params: Tree, batch: Batch) -> tuple[Array, Array]:
         """For each sentence, the probability of the gap after it, and its likeliest topic."""
-        logits, topics = self._apply(params, batch)
+        logits, topics, *_ = self._apply(params, batch)
         probabilities = jnp.pad(jax.nn.sigmoid(logits).mean(axis=0), ((0, 0), (0, 1)))
         if not self.learned["topics"]:
             return probabilities, batch["topics"]

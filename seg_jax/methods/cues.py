@@ -10,14 +10,19 @@ REPEATS = 2 * (len(DISTANCES) + 1)
 OPENING = 4
 
 
+def opening_places(bags: Bags) -> Int[np.ndarray, "n opening"]:
+    """Where among all the tokens `openings` finds its own, with -1 for an empty sentence."""
+    places = np.minimum(bags.indptr[:-1, None] + np.arange(OPENING), bags.indptr[1:, None] - 1)
+    return np.where(np.diff(bags.indptr)[:, None], places, -1)
+
+
 def openings(bags: Bags) -> Int[np.ndarray, "n opening"]:
     """Each sentence's first tokens. A shorter one repeats its last, and an empty one has token 0.
 
     The last token is left out on purpose. A corpus is split into sentences section by section, so
     one without a full stop nearly always ends a section there, which is not so in users' text.
     """
-    places = np.minimum(bags.indptr[:-1, None] + np.arange(OPENING), bags.indptr[1:, None] - 1)
-    return np.append(bags.indices, 0)[np.where(np.diff(bags.indptr)[:, None], places, -1)]
+    return np.append(bags.indices, 0)[opening_places(bags)]
 
 
 def repeats(

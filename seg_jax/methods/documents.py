@@ -47,7 +47,7 @@ class Prepared:
 
 def head_defaults(head_type: type[nn.Module]) -> dict[str, Any]:
     """The fields of a Flax module that a config may set."""
-    hidden = ("name", "parent", "topics")
+    hidden = ("name", "parent", "topics", "words")
     return {f.name: f.default for f in dataclasses.fields(head_type) if f.name not in hidden}
 
 

@@ -11,7 +11,12 @@ _ROW_LENGTH = 128
 
 
 def remix(
-    segments: Sequence[Sequence[int]], shuffle: float, batch_size: int, random: np.random.Generator
+    segments: Sequence[Sequence[int]],
+    shuffle: float,
+    batch_size: int,
+    random: np.random.Generator,
+    *,
+    scatter: bool = True,
 ) -> tuple[Rows, Rows]:
     """Each sentence's place among all of them, and its document's number, with 0 for padding.
 
@@ -22,6 +27,7 @@ def remix(
         shuffle: The share of documents whose sections are put in random order.
         batch_size: How many documents a batch holds, on average.
         random: Makes every choice.
+        scatter: Whether the rows are dealt to the batches at random, or else stay in order.
     """
     starts = np.cumsum([0, *map(sum, segments)])
     documents = []
@@ -36,6 +42,7 @@ def remix(
     length = min(_ROW_LENGTH, 1 << (wanted - 1).bit_length())
     rows = round(wanted / length)
     padding = 0, -len(ids) % (rows * length)
-    order = random.permutation((len(ids) + padding[1]) // length).reshape(-1, rows)
+    count = (len(ids) + padding[1]) // length
+    order = (random.permutation(count) if scatter else np.arange(count)).reshape(-1, rows)
     laid = [np.pad(a, padding).reshape(-1, length) for a in (np.concatenate(documents), ids)]
     return laid[0][order], laid[1][order]

@@ -9,6 +9,7 @@ from seg_jax.methods.base import Method
 from seg_jax.methods.bilstm_bert import BiLSTMBertMethod
 from seg_jax.methods.cross_segment import CrossSegment
 from seg_jax.methods.cue_lstm import Best, Fast
+from seg_jax.methods.general import General
 from seg_jax.methods.no_boundaries import NoBoundaries
 from seg_jax.methods.pairseg import PairSeg
 from seg_jax.methods.sector import SectorMethod
@@ -33,6 +34,7 @@ METHODS: dict[str, type[Method]] = {
     "no_boundaries": NoBoundaries,
     "fast": Fast,
     "best": Best,
+    "general": General,
 }
 
 

@@ -16,6 +16,11 @@ def _shifted(x: Array, by: int) -> Array:
     return padded[:, abs(by) + by :][:, : x.shape[1]]
 
 
+def neighbour(x: Array, ids: Int[Array, "rows n"], by: int) -> Array:
+    """Gives each sentence the vector of the one `by` places after it in its document, or 0."""
+    return jnp.where((_shifted(ids, by) == ids)[..., None], _shifted(x, by), 0)
+
+
 def window_cosines(
     vectors: Float[Array, "rows n d"], ids: Int[Array, "rows n"]
 ) -> Float[Array, "rows n 8"]:
@@ -23,17 +28,14 @@ def window_cosines(
 
     There is one for each of `WIDTHS`. A sum stops at the ends of its document.
     """
-
-    def neighbour(x: Array, by: int) -> Array:
-        return jnp.where((_shifted(ids, by) == ids)[..., None], _shifted(x, by), 0)
-
-    found, before, after = [], vectors, neighbour(vectors, 1)
+    found, before, after = [], vectors, neighbour(vectors, ids, 1)
     for width in WIDTHS:
         norms = (before * before).sum(-1) * (after * after).sum(-1)
         found.append((before * after).sum(-1) / jnp.sqrt(norms + 1e-12))
-        before, after = before + neighbour(before, -width), after + neighbour(after, width)
+        before = before + neighbour(before, ids, -width)
+        after = after + neighbour(after, ids, width)
     cosines = jnp.stack(found, axis=-1)
-    return jnp.concatenate([cosines, neighbour(cosines, -1)], axis=-1)
+    return jnp.concatenate([cosines, neighbour(cosines, ids, -1)], axis=-1)
 
 
 class CueLSTM(nn.Module):

@@ -43,13 +43,14 @@ class Example:
 
 def _test_documents(run: Run, data: Path | None) -> list[Document]:
     """Predictions hold no text, so the corpus is read again."""
-    settings = resolve(ConfigDict(run.results["config"])).data
+    config = resolve(ConfigDict(run.results["config"]))
+    settings = config.data
     if data and settings.path:
         with contextlib.suppress(InputError):  # Of several corpora, this may not be what moved.
             return _test_documents(run, None)
         settings.path = str(data)
     splits = load_splits(settings)
-    if fingerprint(splits) != run.results["data_fingerprint"]:
+    if fingerprint(splits, config.model) != run.results["data_fingerprint"]:
         raise InputError(f"{settings.path or settings.name} is not what the run read.")
     return splits["test"]
 

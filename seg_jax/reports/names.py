@@ -24,6 +24,7 @@ TITLES = {
     "dot_bilstm": "Dot-BiLSTM",
     "fast": "seg_jax fast",
     "best": "seg_jax best",
+    "general": "seg_jax general",
 }
 
 

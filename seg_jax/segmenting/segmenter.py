@@ -11,7 +11,7 @@ import numpy as np
 from seg_jax.data.sentences import get_splitter
 from seg_jax.encoders import cache
 from seg_jax.errors import InputError, located
-from seg_jax.inference.saved_model import Model
+from seg_jax.inference.saved_model import SHIPPED, Model
 from seg_jax.methods.base import Output
 from seg_jax.segmenting.options import BATCH_CHARACTERS, Options, check_size
 from seg_jax.segmenting.reading import Reading, Segment
@@ -122,10 +122,10 @@ class Segmenter:
         ]
 
 
-def load(model: str | os.PathLike[str]) -> Segmenter:
-    """The model in a run's `model` folder.
+def load(model: str | os.PathLike[str] | None = None) -> Segmenter:
+    """The shipped English model, or the one in a run's `model` folder.
 
     Raises:
         InputError: If the folder holds no model, or its encoder can't be had.
     """
-    return Segmenter(Model.load(Path(model).expanduser()))
+    return Segmenter(Model.load(SHIPPED if model is None else Path(model).expanduser()))

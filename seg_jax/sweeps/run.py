@@ -27,12 +27,13 @@ class _Outcomes:
 
     def __init__(self, folder: SweepFolder) -> None:
         self._folder = folder
-        self._corpora: dict[str, str] = {}
+        self._corpora: dict[tuple[str, float | None], str] = {}
         self._encoders: dict[tuple[str, ...], str] = {}
 
     def _inputs(self, config: ConfigDict) -> dict[str, str]:
-        if (corpus := config.data.to_json()) not in self._corpora:
-            self._corpora[corpus] = fingerprint(load_splits(config.data))
+        corpus = config.data.to_json(), config.model.get("heading_weight")
+        if corpus not in self._corpora:
+            self._corpora[corpus] = fingerprint(load_splits(config.data), config.model)
         inputs = {"data_fingerprint": self._corpora[corpus]}
         # A run stays on its commit of a model on the hub, so only local files can change.
         if Path(config.encoder.name).is_dir() or config.model.get("word_vectors"):

@@ -126,7 +126,7 @@ def train_and_evaluate(config: ConfigDict, workdir: str | os.PathLike[str]) -> r
             raise InputError(
                 f"{config.method} uses no encoder here. Set encoder.finetune.epochs to 0."
             )
-        data, encoder = fingerprint(splits), method.settings()["encoder"]
+        data, encoder = fingerprint(splits, config.model), method.settings()["encoder"]
     hosts.check_same(
         config=storage.digest({f: v for f, v in flatten(config).items() if f not in PATH_FIELDS}),
         data=data,

@@ -64,7 +64,8 @@ def _listed_sections(record: Any) -> Iterator[Section]:
         with located(f"section {number}"):
             text = _field(section, "text", str)
             topic = _field(section, "topic", str, required=False)
-        yield Section(text, topic or None)
+        heading = section.get("heading")
+        yield Section(text, topic or None, heading if isinstance(heading, str) else None)
 
 
 def read_record(record: Any, default_id: str, place: str) -> Article:
