@@ -109,6 +109,6 @@ def _fixed(sentences: list[str], characters: int, number: int | None) -> Lengths
 CHUNKERS = {
     "LangChain SemanticChunker": Chunker(_langchain, (80, 85, 90, 93, 95, 97, 99), True),
     "chonkie SemanticChunker": Chunker(_chonkie, (0.05, 0.1, 0.2, 0.3, 0.4, 0.6, 0.8)),
-    "NLTK TextTiling": Chunker(_texttiling, ((20, 10), (40, 6), (60, 4))),
+    "NLTK TextTiling": Chunker(_texttiling, ((20, 10), (60, 4), (100, 3), (150, 2))),
     "Fixed size": Chunker(_fixed, (1000, 2000, 4000, 8000), True),
 }

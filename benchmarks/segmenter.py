@@ -94,7 +94,7 @@ def speed(model: Path, data: Path) -> None:
         seconds, peak = map(statistics.median, zip(*found, strict=True))
         print(f"The command on {size:,} characters: {seconds:.1f} s, {peak:.2f} GiB", flush=True)
 
-    documents = read(data / VALIDATION, 1000)
+    documents = read(data / VALIDATION, 3000)
     sentences = [sentence for document in documents for sentence in document.sentences]
     encode = functools.partial(chunkers.minilm().encode, show_progress_bar=False)
     some = sentences if chunkers.minilm().device.type != "cpu" else sentences[:300]

@@ -73,7 +73,8 @@ def train(arguments: argparse.Namespace) -> None:
 
     results = train_and_evaluate(config, workdir)
     if first:
-        print(summarise(results))
+        with cli.until_pipe_closes():
+            print(summarise(results))
         logger.info("The model, the predictions and results.json are in %s%s.", workdir, host)
 
 

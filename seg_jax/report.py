@@ -45,7 +45,9 @@ def show(workdir: Path, predictions: dict[str, Path] | None = None, **options: A
     from seg_jax.reports.report import PAGE, build
     from seg_jax.reports.table import as_text
 
-    print(as_text(build(workdir, predictions or {}, **options)))
+    table = as_text(build(workdir, predictions or {}, **options))
+    with cli.until_pipe_closes():
+        print(table)
     logger.info("The report is %s.", workdir / PAGE)
 
 

@@ -62,8 +62,9 @@ def sweep(arguments: argparse.Namespace) -> None:
     if len(trials) < (listed := len(list(definition.trials))):
         logger.info("Of the sweep's %d trials, %d differ here.", listed, len(trials))
     if arguments.dry_run:
-        for trial in trials:
-            print(f"{trial.name}\t{shlex.join(trial.source)}")
+        with cli.until_pipe_closes():
+            for trial in trials:
+                print(f"{trial.name}\t{shlex.join(trial.source)}")
         return
 
     from seg_jax.sweeps import local, slurm

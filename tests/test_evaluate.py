@@ -67,3 +67,10 @@ def test_flags_that_do_not_go_together_get_one_line(argv, capsys):
         evaluate.parse(argv)
     (line,) = capsys.readouterr().err.splitlines()
     assert "--model" in line or "--predictions" in line
+
+
+def test_a_closed_pipe_ends_quietly(finished_run):
+    predictions = finished_run / "predictions/test.jsonl"
+    with commands.start("-m", "seg_jax.evaluate", f"--predictions={predictions}") as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == ("", 0)

@@ -29,8 +29,9 @@ class SegJaxNodeParser(NodeParser):
     _segmenter: Any = PrivateAttr()
 
     def __init__(self, model: str | os.PathLike[str] | None = None, **settings: Any) -> None:
-        own = [name for name in settings if name not in NodeParser.model_fields]
-        options = {name: settings.pop(name) for name in own}
+        own = [name for name in settings if name not in type(self).model_fields]
+        # `from_dict` passes them as the field.
+        options = settings.pop("options", {}) | {name: settings.pop(name) for name in own}
         Options(**options)
         settings |= {"model": None if model is None else os.fspath(model), "options": options}
         super().__init__(**settings)

@@ -50,6 +50,12 @@ class Sentences:
     encoded: Sequence[np.ndarray] = ()
     heading_words: Any = None
 
+    def bags_at(self, places: Places, wanted: Bool[np.ndarray, " places"]) -> Bags:
+        """The others are empty. Padding points at the first sentence, which may be of any size."""
+        found = self.bags[places[wanted]]
+        starts = found.indptr[np.cumulative_sum(wanted, include_initial=True)]
+        return Bags((found.data, found.indices, starts), (len(places), found.shape[1]))
+
 
 def _windows(start: int, end: int) -> Iterator[tuple[range, range]]:
     """Runs of a document's sentences to read, each with the part of it to keep."""
@@ -162,7 +168,9 @@ class Fast(Method[Sentences]):
         With a generator, some tokens are left out of the static vectors.
         """
         flat, learned = places.ravel(), self.learned
-        bags, common = inputs.bags[flat], np.zeros(len(self.static.table), bool)
+        # In training, little is padding, and its tokens are part of what a seed draws for.
+        bags = inputs.bags[flat] if random else inputs.bags_at(flat, ids.ravel() > 0)
+        common = np.zeros(len(self.static.table), bool)
         common[learned["common_tokens"]] = True
         if random:
             rate = self.model["token_dropout"]

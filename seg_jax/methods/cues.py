@@ -35,8 +35,8 @@ def repeats(
     """
     n, bands = len(ids), len(DISTANCES) + 1
     owners = np.repeat(np.arange(n), np.diff(bags.indptr))
-    keys = np.unique((bags.indices.astype(np.int64) * n + owners)[~common[bags.indices]])
-    tokens, owners = np.divmod(keys, n)
+    keys = np.sort((bags.indices.astype(np.int64) * n + owners)[~common[bags.indices]])
+    tokens, owners = np.divmod(keys[np.diff(keys, prepend=-1) > 0], n)  # np.unique is slower.
     again = (tokens[1:] == tokens[:-1]) & (ids[owners[1:]] == ids[owners[:-1]])
     band = np.where(again, np.searchsorted(DISTANCES, np.diff(owners)), bands - 1)
     band = np.pad(band, 1, constant_values=bands - 1)

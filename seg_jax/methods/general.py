@@ -92,7 +92,7 @@ class General(Fast):
     ) -> Batch:
         batch = super().collate(inputs, places, ids, random)
         flat, owners = places.ravel(), ids.ravel()
-        tokens, sums = mentions.mentions(inputs.bags[flat], owners, self._rarities)
+        tokens, sums = mentions.mentions(inputs.bags_at(flat, owners > 0), owners, self._rarities)
         arrays = {
             "centres": centres(batch["sentences"].reshape(len(flat), -1), owners),
             # Both about as large as the standardised vectors' entries.

@@ -17,6 +17,7 @@ from seg_jax.segmenting.units import Units
 # A model is trained blind to layout. Once a gap is known to end a paragraph, less evidence will do.
 _PARAGRAPH_THRESHOLD_SHARE = 0.5
 _LONGEST_PARAGRAPH = 40  # Sentences. More than that is text whose paragraphs were lost.
+_BODY_SHARE = 0.8
 
 
 @dataclasses.dataclass(frozen=True)
@@ -58,6 +59,8 @@ class Reading:
             if (raw := output.ungathered) is not None:
                 # A gap inside a paragraph must not take from one that can be cut.
                 gaps = np.where(is_open[1:], gather_peaks(raw * is_open[1:]), raw)
+        if options.unit in ("auto", "paragraph"):
+            thresholds[_introduced(units)] = 1
         if options.threshold is not None:
             thresholds[:] = options.threshold
         found = np.concatenate([[1.0], gaps])[: len(units)]
@@ -85,6 +88,12 @@ class Reading:
         return segments
 
 
+def _introduced(units: Units) -> list[int]:
+    """The paragraphs that a colon leads into. Code or a list looks like a new topic to a model."""
+    opening = np.flatnonzero((units.opens_paragraph & ~units.has_heading)[1:]) + 1
+    return [index for index in opening.tolist() if units.text[units.spans[index - 1, 1] - 1] == ":"]
+
+
 def _open_to_cuts(units: Units, options: Options) -> Bool[np.ndarray, " n"]:
     """Whether each unit may start a segment that no limit has forced."""
     opens = units.opens_paragraph
@@ -93,4 +102,8 @@ def _open_to_cuts(units: Units, options: Options) -> Bool[np.ndarray, " n"]:
     if options.unit != "auto" or not opens[1:].any():
         return np.ones(len(units), bool)
     paragraphs = np.cumsum(opens)
-    return opens | (np.bincount(paragraphs)[paragraphs] > _LONGEST_PARAGRAPH)
+    sizes = np.bincount(paragraphs)
+    # A greeting and a signature don't make a text one with paragraphs.
+    if (sizes > 1).sum() == 1 and sizes.max() >= _BODY_SHARE * len(units):
+        return np.ones(len(units), bool)
+    return opens | (sizes[paragraphs] > _LONGEST_PARAGRAPH)

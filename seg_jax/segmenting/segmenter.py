@@ -21,13 +21,17 @@ from seg_jax.segmenting.units import Units, find_units
 class Segmenter:
     """Cuts text at its changes of topic. Get one from `seg_jax.load`. Threads may share it."""
 
-    def __init__(self, model: Model) -> None:
-        self._model = model
+    def __init__(self, folder: Path) -> None:
+        self._model, self._folder = Model.load(folder), folder.absolute()
         self._lock = threading.Lock()  # A tokenizer takes one caller at a time.
 
     def __deepcopy__(self, memo: object) -> "Segmenter":
         """Nothing in it changes, so a library that copies its components may share it."""
         return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker process that is handed it loads the folder for itself."""
+        return load, (None if self._folder == SHIPPED else self._folder,)
 
     def segment(
         self,
@@ -128,4 +132,4 @@ def load(model: str | os.PathLike[str] | None = None) -> Segmenter:
     Raises:
         InputError: If the folder holds no model, or its encoder can't be had.
     """
-    return Segmenter(Model.load(SHIPPED if model is None else Path(model).expanduser()))
+    return Segmenter(SHIPPED if model is None else Path(model).expanduser())

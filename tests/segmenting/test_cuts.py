@@ -124,6 +124,19 @@ def test_one_blank_line_does_not_make_a_paragraph_of_a_whole_article():
     assert len(cut("Cats purr. " * 50 + "\n\nThanks.", [0.9] * 50)) == 51
 
 
+def test_a_greeting_and_a_signature_do_not_close_the_text_between_them():
+    letter = f"Dear Tom,\n\n{FOUR} {FOUR}\n\nAnn"
+    found = texts(letter, [0.3, 0, 0, 0, 0.9, 0, 0, 0, 0.3])
+    assert found == [f"Dear Tom,\n\n{FOUR} ", f"{FOUR}\n\nAnn"]
+
+
+def test_what_a_colon_introduces_stays_with_it_unless_a_limit_parts_them():
+    parts = ["Aaaa aaa. Run this:\n\n", "```\nmake\n```\n\n", "Bbbb bbb. See:\n\n", "# H\nCccc."]
+    text, likely = "".join(parts), [0.9] * 5
+    assert texts(text, likely) == [parts[0] + parts[1], *parts[2:]]
+    assert texts(text, likely, max_chars=25) == parts
+
+
 def test_a_number_of_segments_that_just_fits_a_token_limit_is_given():
     text = "Mats outside. Cat sat mats on. Very dogs outside. Barked sat the. "
     options = {"max_tokens": 8, "tokenizer": lambda text: len(text) // 4}

@@ -3,6 +3,7 @@
 import concurrent.futures
 import copy
 import logging
+import pickle
 
 import jax
 import pytest
@@ -46,6 +47,19 @@ def test_blank_and_tiny_texts(segmenter):
     assert list(map(len, found[:5])) == [0, 0, 1, 1, 1]
     assert ["".join(s.text for s in segments) for segments in found[2:]] == texts[2:]
     assert segmenter.segment_many([]) == []
+
+
+def test_padding_does_not_repeat_the_first_sentence(segmenter, monkeypatch):
+    static, counts = segmenter._model.method.static, []
+    vectors = static.vectors
+    monkeypatch.setattr(static, "vectors", lambda bags: counts.append(bags.nnz) or vectors(bags))
+    segmenter.segment("rain " * 1000)
+    assert counts == [1000]
+
+
+def test_a_worker_process_can_be_handed_a_segmenter(segmenter):
+    again = pickle.loads(pickle.dumps(segmenter))
+    assert again.segment(WEATHER + TRADE) == segmenter.segment(WEATHER + TRADE)
 
 
 def test_the_first_and_the_last_gap_can_be_cut(segmenter):
@@ -112,7 +126,10 @@ def test_llama_index_nodes_have_their_true_offsets(fast_run):
 
     parser = SegJaxNodeParser(fast_run / "model", max_chars=60, threshold=1)
     document = core.Document(text=REPEATED, metadata={"page": 3})
-    for own in (parser, copy.deepcopy(parser)):
+    copies = copy.deepcopy(parser), pickle.loads(pickle.dumps(parser))
+    fields = parser.to_dict()
+    del fields["id_func"]  # LlamaIndex can't read that back for its own parsers either.
+    for own in (parser, *copies, SegJaxNodeParser.from_dict(fields)):
         nodes = IngestionPipeline(transformations=[own]).run(documents=[document])
         assert [(n.start_char_idx, n.end_char_idx) for n in nodes] == [
             (0, 58),
