@@ -43,6 +43,8 @@ setup(
         "markdown-it-py>=3,<5",
         "matplotlib>=3.10,<4",
         "ml-collections>=1.1,<2",
+        # With the NumPy that Python 3.11 can have, 0.7 adds over a second to importing JAX.
+        'ml-dtypes<0.7; python_version < "3.12"',
         "nltk>=3.9.1,<4",
         "numpy>=2,<3",
         "optax>=0.2.6,<0.3",

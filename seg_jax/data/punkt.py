@@ -21,7 +21,8 @@ _APART = rf"[{_QUOTES}()\[\]{{}};:*@?!]"  # Marks that are never part of a word.
 _RUN = r"--+|\.\.+|\. \.(?: \.)+"
 _EDGE = rf" |$|{_APART}|{_RUN}"
 _TOKEN = re.compile(rf"""{_RUN}|[^-()\[\]{{}}"`:;&#*@, ]\S*?(?=,?(?:{_EDGE}))|\S""")
-_CANDIDATE = re.compile(rf"(?<!\S)\S*[.?!](?=({_APART}| +\S+))")
+_MARK = re.compile("[.?!]")
+_CANDIDATE = re.compile(rf"\S*[.?!](?=({_APART}| +\S+))")
 _LEADING_MARK = re.compile(rf"[.?!]{_APART}")
 _CLOSING = re.compile(rf"[{_QUOTES})\]}}]+(?= |--|$)")
 _NUMBER = re.compile(r"-?[.,]?\d[\d,.-]*")
@@ -41,6 +42,7 @@ class _Rules:
         stored = json.loads(PARAMETERS.read_bytes())
         self._abbreviations = set(stored["abbreviations"])
         self._collocations = set(stored["collocations"])
+        self._firsts = {f"{pair.partition(' ')[0]}." for pair in self._collocations}
         self._starters = set(stored["sentence_starters"])
         self._orthography = stored["orthography"]
 
@@ -55,6 +57,8 @@ class _Rules:
         plainly = self._plainly_ends(token)
         if not token.endswith("."):
             return plainly
+        if plainly and len(token) > 2 and token[0].isalpha() and token.lower() not in self._firsts:
+            return True  # The usual case, which the rules below would leave as it is.
         own = _type(token, keep_period=False)
         other = _type(following, keep_period=not self._plainly_ends(following))
         if f"{own} {other}" in self._collocations:
@@ -75,10 +79,19 @@ class _Rules:
 _rules = functools.cache(_Rules)
 
 
+def _candidates(text: str) -> Iterator[re.Match[str]]:
+    """Each word's part up to its last mark that may end a sentence. Most words have no mark."""
+    position = 0
+    while mark := _MARK.search(text, position):
+        if word := _CANDIDATE.match(text, text.rfind(" ", 0, mark.start()) + 1):
+            yield word
+        position = text.find(" ", mark.end()) + 1 or len(text)
+
+
 def _marks(text: str) -> Iterator[int]:
     """The offsets just past the marks that end sentences."""
     ends = _rules().ends
-    for word in _CANDIDATE.finditer(text):
+    for word in _candidates(text):
         candidates = [(word.end(), word[0] + word[1])]
         if len(word[0]) > 1 and (leading := _LEADING_MARK.match(word[0])):
             candidates.insert(0, (word.start() + 1, leading[0]))

@@ -20,7 +20,8 @@ BLANK_LINE = re.compile(rf"{LINE_BREAK.pattern}[^\S\r\n]*+{LINE_BREAK.pattern}")
 
 # Chinese and Japanese put no space after these marks, and Punkt does not know them. After a
 # quotation, と carries the sentence on.
-_FULL_WIDTH_END = re.compile("[。！？]++(?:[」』）”’]++(?!と)|(?![」』）”’]))")  # noqa: RUF001
+_FULL_WIDTH = "。！？"  # noqa: RUF001
+_FULL_WIDTH_END = re.compile(f"[{_FULL_WIDTH}]++(?:[」』）”’]++(?!と)|(?![」』）”’]))")  # noqa: RUF001
 _SPACE = re.compile(r"[^\S ]")
 
 
@@ -44,9 +45,13 @@ def split_lines(text: str) -> list[Span]:
 
 def _split_builtin(text: str, paragraph_break: re.Pattern[str]) -> list[Span]:
     spans: list[Span] = []
-    for offset, end in _cut_after(text, paragraph_break, _FULL_WIDTH_END):
+    # Searching is slow, and most paragraphs have nothing for these patterns to find.
+    patterns = [paragraph_break] if "\n" in text or "\r" in text else []
+    patterns += [_FULL_WIDTH_END] if any(mark in text for mark in _FULL_WIDTH) else []
+    for offset, end in _cut_after(text, *patterns):
         # Punkt reads some marks differently at a line's end, so hide how the text was wrapped.
-        paragraph = _SPACE.sub(" ", text[offset:end])
+        paragraph = text[offset:end]
+        paragraph = paragraph if paragraph.isprintable() else _SPACE.sub(" ", paragraph)
         ends = (offset + own for own in sentence_ends(paragraph))
         spans += itertools.pairwise([offset, *ends, end])
     return list(_trimmed(text, spans))

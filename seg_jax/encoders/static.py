@@ -4,6 +4,7 @@ import array
 import collections
 import functools
 import itertools
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
@@ -18,6 +19,7 @@ Bags: TypeAlias = scipy.sparse.csr_array
 """A row for each sentence and a column for each token. A row's entries are in reading order."""
 
 _BERT_PARTS = ["BertNormalizer", "BertPreTokenizer", "WordPiece"]
+_PARTS = re.compile(r"[^\W_]+|.")  # BERT sets every mark apart.
 _GROUP = 256  # Words that the tokenizer gets as one input, since each input has a cost.
 _CHUNK = 1 << 16  # Sentences. The tokenizer keeps a large record of each different word in them.
 
@@ -46,23 +48,27 @@ class StaticEncoder:
         return pretrained.load_bare_tokenizer(self.folder)
 
     def _look_up(self, words: list[str]) -> list[list[int]]:
-        """The tokens of the plain words that BERT's vocabulary has whole, and none for others."""
+        """The tokens of ASCII words, which BERT's normaliser only lowers, and none for others."""
         tokenizer = self.tokenizer
         parts = (tokenizer.normalizer, tokenizer.pre_tokenizer, tokenizer.model)
+        added = tokenizer.get_added_tokens_decoder().values()
         if [type(part).__name__ for part in parts] != _BERT_PARTS or not all(
-            token.special and not token.content.isalnum()
-            for token in tokenizer.get_added_tokens_decoder().values()
+            "[" in token.content for token in added
         ):
             return [[] for _ in words]
-        find, lower = tokenizer.token_to_id, tokenizer.normalizer.lowercase
+        model, lower = tokenizer.model, tokenizer.normalizer.lowercase
+        whole, pieces = model.token_to_id, model.tokenize
 
         def look_up(word: str) -> list[int]:
-            stem, mark = (word[:-1], word[-1]) if word[-1] in ".," else (word, "")
-            if not (stem.isascii() and stem.isalnum()):
+            if not (word.isascii() and word.isprintable()) or "[" in word:
                 return []
-            first = find(stem.lower() if lower else stem)
-            found = [first, find(mark)] if mark else [first]
-            return [] if None in found else found
+            word, found = word.lower() if lower else word, []
+            for part in (word,) if word.isalnum() else _PARTS.findall(word):
+                if (token := whole(part)) is None:
+                    found += [piece.id for piece in pieces(part)]
+                else:
+                    found.append(token)
+            return found
 
         return list(map(look_up, words))
 

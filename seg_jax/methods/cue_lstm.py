@@ -181,7 +181,7 @@ class Fast(Method[Sentences]):
         length = np.log1p(np.diff(bags.indptr), dtype=np.float32)
         arrays = {
             "sentences": vectors,
-            "openings": self.static.table[cues.openings(bags)],
+            "openings": self.static.table.take(cues.openings(bags), axis=0),
             # Both about as large as the standardised vectors' entries.
             "length": length[:, None] - 3,
             "repeats": 2 * cues.repeats(bags, ids.ravel(), common) - 1,

@@ -1,3 +1,5 @@
+import string
+
 import numpy as np
 import pytest
 
@@ -8,6 +10,7 @@ SENTENCES = [
     "The rain, the RAIN and Zürich's snow.",
     "Coin, Rain. , rain.. Qzxv.",
     "雨が降る。 (rain-snow) 12,345.6 the",
+    f"snake_case a[SEP]b x\x07y McCoy's ##ing {string.punctuation} {'long' * 30}",
 ]
 
 
