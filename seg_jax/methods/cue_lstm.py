@@ -163,13 +163,17 @@ class Fast(Method[Sentences]):
         ids: np.ndarray,
         random: np.random.Generator | None = None,
     ) -> Batch:
-        """Takes rows of places among the sentences, and of their documents' numbers.
+        """Takes rows of places among the sentences, and of their documents' numbers."""
+        arrays = self.features(inputs, places.ravel(), ids.ravel(), random)
+        return {"ids": ids, **{k: v.reshape(*ids.shape, *v.shape[1:]) for k, v in arrays.items()}}
 
-        With a generator, some tokens are left out of the static vectors.
-        """
-        flat, learned = places.ravel(), self.learned
+    def features(
+        self, inputs: Sentences, flat: Places, ids: Places, random: np.random.Generator | None
+    ) -> dict[str, np.ndarray]:
+        """A row for each place. With a generator, the static vectors lack some of the tokens."""
+        learned = self.learned
         # In training, little is padding, and its tokens are part of what a seed draws for.
-        bags = inputs.bags[flat] if random else inputs.bags_at(flat, ids.ravel() > 0)
+        bags = inputs.bags[flat] if random else inputs.bags_at(flat, ids > 0)
         common = np.zeros(len(self.static.table), bool)
         common[learned["common_tokens"]] = True
         if random:
@@ -184,12 +188,12 @@ class Fast(Method[Sentences]):
             "openings": self.static.table.take(cues.openings(bags), axis=0),
             # Both about as large as the standardised vectors' entries.
             "length": length[:, None] - 3,
-            "repeats": 2 * cues.repeats(bags, ids.ravel(), common) - 1,
+            "repeats": 2 * cues.repeats(bags, ids, common) - 1,
             "ends": inputs.ends[flat],
             "topics": inputs.topics[flat],
         }
         arrays["openings"] /= learned["token_deviation"]
-        return {"ids": ids, **{k: v.reshape(*ids.shape, *v.shape[1:]) for k, v in arrays.items()}}
+        return arrays
 
     def head_inputs(self, batch: Batch) -> tuple[Array, ...]:
         views = jnp.split(batch["sentences"], self.views, axis=-1)

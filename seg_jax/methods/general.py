@@ -15,7 +15,7 @@ from jaxtyping import Array, Float, Int
 
 from seg_jax.data.document import Document
 from seg_jax.methods import cues, headings, mentions
-from seg_jax.methods.cue_lstm import Fast, Sentences
+from seg_jax.methods.cue_lstm import Fast, Places, Sentences
 from seg_jax.methods.documents import Batch, head_defaults
 from seg_jax.models.general import GeneralHead
 from seg_jax.parallel import Scalar, Tree
@@ -83,25 +83,20 @@ class General(Fast):
             raise ValueError("the tokens' rarities")
         return super().shapes()
 
-    def collate(
-        self,
-        inputs: Sentences,
-        places: np.ndarray,
-        ids: np.ndarray,
-        random: np.random.Generator | None = None,
-    ) -> Batch:
-        batch = super().collate(inputs, places, ids, random)
-        flat, owners = places.ravel(), ids.ravel()
-        tokens, sums = mentions.mentions(inputs.bags_at(flat, owners > 0), owners, self._rarities)
-        arrays = {
-            "centres": centres(batch["sentences"].reshape(len(flat), -1), owners),
+    def features(
+        self, inputs: Sentences, flat: Places, ids: Places, random: np.random.Generator | None
+    ) -> dict[str, np.ndarray]:
+        arrays = super().features(inputs, flat, ids, random)
+        tokens, sums = mentions.mentions(inputs.bags_at(flat, ids > 0), ids, self._rarities)
+        arrays |= {
+            "centres": centres(arrays["sentences"], ids),
             # Both about as large as the standardised vectors' entries.
             "opening_mentions": 2 * tokens,
             "mentions": 1.5 * sums - 1,
         }
         if random:
             arrays["heading_words"] = inputs.heading_words[flat].toarray()
-        return batch | {k: v.reshape(*ids.shape, *v.shape[1:]) for k, v in arrays.items()}
+        return arrays
 
     def input_shapes(self) -> dict[str, tuple[int, ...]]:
         shapes = super().input_shapes()

@@ -27,11 +27,11 @@ class _Outcomes:
 
     def __init__(self, folder: SweepFolder) -> None:
         self._folder = folder
-        self._corpora: dict[tuple[str, float | None], str] = {}
+        self._corpora: dict[tuple[str, bool], str] = {}
         self._encoders: dict[tuple[str, ...], str] = {}
 
     def _inputs(self, config: ConfigDict) -> dict[str, str]:
-        corpus = config.data.to_json(), config.model.get("heading_weight")
+        corpus = config.data.to_json(), bool(config.model.get("heading_weight"))
         if corpus not in self._corpora:
             self._corpora[corpus] = fingerprint(load_splits(config.data), config.model)
         inputs = {"data_fingerprint": self._corpora[corpus]}
