@@ -60,6 +60,13 @@ def records(prefix, count, seed, sentences=(2, 6)):
     ]
 
 
+def annotated(sections, *, utf16):
+    """A WikiSection record, with offsets as Java counts them or as Python does."""
+    lengths = [len(text.encode("utf-16-le")) // 2 if utf16 else len(text) for text in sections]
+    annotations = [{"begin": sum(lengths[:n]), "length": own} for n, own in enumerate(lengths)]
+    return {"text": "".join(sections), "annotations": annotations}
+
+
 def write_encoder(folder, seed=0):
     """A one-layer BERT in Hugging Face's layout."""
     random = np.random.default_rng(seed)

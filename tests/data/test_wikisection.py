@@ -4,6 +4,7 @@ from seg_jax import InputError, default_config
 from seg_jax.config.defaults import WIKISECTION_CORPORA
 from seg_jax.data import wikisection
 from seg_jax.data.splits import load_splits
+from tests import tiny
 
 NAME = "wikisection_dataset_json.tar.gz"
 ARTICLE = {
@@ -36,6 +37,13 @@ def test_each_corpus_is_downloaded_and_keeps_its_order(archive, corpus, capsys):
         assert documents[0].sentences == ["Köln is old", "It grew.", "Rain falls."]
         assert (documents[0].segments, documents[0].topics) == ((2, 1), ("history", "climate"))
     assert not capsys.readouterr().out
+
+
+def test_a_flag_and_an_empty_section_pass_through_the_builder(serve_wikisection):
+    sections = ["Its twin is \U0001f1f1\U0001f1e7 Baalbek\n", "", "Rain falls.\n"]
+    serve_wikisection(lambda name: [tiny.annotated(sections, utf16=True)])
+    (document,) = load()["validation"]
+    assert (document.sentences, document.segments) == ([sections[0][:-1], "Rain falls."], (1, 1))
 
 
 def test_a_failed_download_says_which_file_to_put_where_and_that_works(

@@ -5,6 +5,7 @@ from typing import Any
 
 from seg_jax.data.document import Article, Section
 from seg_jax.data.files import parse_json, parse_json_lines
+from seg_jax.data.formats import offsets
 from seg_jax.data.sentences import LINE_BREAK
 from seg_jax.errors import InputError, located
 
@@ -33,30 +34,35 @@ def _field(record: Any, key: str, kind: type, *, required: bool = True) -> Any:
     return value
 
 
-def _annotated_sections(record: Any) -> Iterator[Section]:
+def _annotated_sections(record: Any, name: str) -> list[Section]:
     text = _field(record, "text", str)
-    found = []
+    units, annotations = offsets.utf16_length(text), []
     for number, annotation in enumerate(_field(record, "annotations", list), start=1):
         with located(f"annotation {number}"):
             begin = _field(annotation, "begin", int)
             end = begin + _field(annotation, "length", int)
-            if not 0 <= begin <= end <= len(text):
+            if not 0 <= begin <= end <= units:
+                in_units = f", or {units} UTF-16 units" if units != len(text) else ""
                 raise InputError(
-                    f"it runs from {begin} to {end}, but the text has {len(text)} characters. "
-                    'Correct its "begin" or "length".'
+                    f"it runs from {begin} to {end}, but the text has {len(text)} characters"
+                    f'{in_units}. Correct its "begin" or "length".'
                 )
-            found.append(
+            annotations.append(
                 (begin, end, number, _field(annotation, "sectionLabel", str, required=False))
             )
+    annotations.sort()
     reached = 0
-    for begin, end, number, topic in sorted(found):
+    for begin, end, number, _ in annotations:
         if begin < reached:
             raise InputError(
                 f"annotation {number} begins at {begin}, inside one that ends at {reached}. "
                 'Correct its "begin", or the "length" of the other.'
             )
         reached = end
-        yield Section(text[begin:end], topic or None)
+    texts = offsets.cut_sections(text, [(begin, end) for begin, end, *_ in annotations], name)
+    return [
+        Section(own, topic or None) for own, (*_, topic) in zip(texts, annotations, strict=True)
+    ]
 
 
 def _listed_sections(record: Any) -> Iterator[Section]:
@@ -76,7 +82,7 @@ def read_record(record: Any, default_id: str, place: str) -> Article:
     name = default_id if id_ is None else id_
     with located(place if id_ is None else f"{place} ({id_!r})"):
         if "annotations" in record and "sections" not in record:
-            return Article(name, list(_annotated_sections(record)), LINE_BREAK)
+            return Article(name, _annotated_sections(record, default_id), LINE_BREAK)
         return Article(name, list(_listed_sections(record)))
 
 

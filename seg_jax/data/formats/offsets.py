@@ -1,0 +1,73 @@
+"""Offsets into a text, from a file that does not say what they count.
+
+Java and JavaScript count UTF-16 units, and Python counts code points. The two differ by one for
+each character outside the Basic Multilingual Plane, such as an emoji. WikiSection was written in
+Java, but copies of it and corpora in its format often were not.
+"""
+
+import bisect
+import logging
+import re
+from collections.abc import Sequence
+
+from seg_jax.data.sentences import Span
+from seg_jax.errors import InputError
+
+logger = logging.getLogger(__name__)
+
+_TWO_UNITS = re.compile("[\U00010000-\U0010ffff]")
+_SENTENCE_EDGE = re.compile(r"(?<![^\n.!?。！？])|(?<=[.!?] )|(?=\r?\n|\Z)")  # noqa: RUF001
+_WORD_EDGE = re.compile(r"(?<=\s)|(?=\s)")
+
+
+def utf16_length(text: str) -> int:
+    return len(text.encode("utf-16-le")) // 2
+
+
+def _from_utf16(text: str, spans: Sequence[Span]) -> list[Span] | None:
+    """The spans in code points, or None if one would cut a character in two."""
+    second_units = [match.end() + n for n, match in enumerate(_TWO_UNITS.finditer(text))]
+    if not set(second_units).isdisjoint(offset for span in spans for offset in span):
+        return None
+    return [
+        (begin - bisect.bisect(second_units, begin), end - bisect.bisect(second_units, end))
+        for begin, end in spans
+    ]
+
+
+def _fit(text: str, spans: Sequence[Span]) -> tuple[int, ...]:
+    """How many of the offsets lie between sentences, and how many between words."""
+    return tuple(
+        sum(edge.match(text, offset) is not None for span in spans for offset in span)
+        for edge in (_SENTENCE_EDGE, _WORD_EDGE)
+    )
+
+
+def cut_sections(text: str, spans: Sequence[Span], name: str) -> list[str]:
+    """The text of each span, in whichever unit makes the spans fit the text better.
+
+    No span may pass `utf16_length(text)`. `name` is the document's, for a warning.
+    """
+
+    def cut(reading: Sequence[Span]) -> list[str]:
+        return [text[begin:end] for begin, end in reading]
+
+    converted = _from_utf16(text, spans)
+    if any(end > len(text) for _, end in spans):
+        if converted is None:
+            raise InputError(
+                "as code points, the annotations' offsets run past the text, and as UTF-16 units, "
+                'one cuts a character in two. Correct their "begin" and "length".'
+            )
+        return cut(converted)
+    if converted is None or converted == spans or _fit(text, converted) < _fit(text, spans):
+        return cut(spans)
+    if _fit(text, converted) > _fit(text, spans):
+        return cut(converted)
+    if list(map(str.strip, cut(converted))) != list(map(str.strip, cut(spans))):
+        logger.warning(
+            "%s: its offsets are read as code points, but fit as well as UTF-16 units, which "
+            "differ after an emoji. If they are those, end each section with a line break.",
+            name,
+        )
+    return cut(spans)
