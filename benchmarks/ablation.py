@@ -27,8 +27,8 @@ from seg_jax.methods.cue_lstm import Best
 from seg_jax.methods.documents import Batch
 from seg_jax.methods.table import METHODS
 from seg_jax.metrics.windows import Windows
-from seg_jax.training.loop import Trainer
 from seg_jax.training.threshold import search_threshold
+from seg_jax.training.trainer import Trainer
 
 FOLDS = 3
 

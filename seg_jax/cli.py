@@ -14,6 +14,7 @@ from typing import NoReturn
 from absl import app
 from absl.flags import argparse_flags
 
+from seg_jax import storage
 from seg_jax.errors import InputError
 from seg_jax.memory import reuse_freed_memory
 
@@ -65,7 +66,10 @@ def path(text: str) -> Path:
     """The type of a flag that names a file or a folder."""
     if not text:
         raise argparse.ArgumentTypeError("the path is empty")
-    return Path(text).expanduser()
+    try:
+        return storage.local_path(text, "it")
+    except InputError as error:
+        raise argparse.ArgumentTypeError(str(error).removesuffix(".")) from error
 
 
 def _set_up_logging() -> None:

@@ -3,16 +3,24 @@
 import jax
 from jax.experimental.compilation_cache import compilation_cache
 
-from seg_jax import storage
+from seg_jax import backend, storage
 
 
 def use_cache() -> None:
-    """Turns on JAX's persistent cache, unless the program has chosen a folder for it already."""
-    if jax.process_count() > 1 and jax.default_backend() == "cpu":
-        # In JAX 0.12, Gloo can hang on a program that comes from the cache.
+    """Starts JAX, and turns on its persistent cache unless the program has chosen a folder already.
+
+    With several processes it turns the cache off, whoever set it up. Only process 0 would write
+    it. On a GPU, a process that then finds a program there skips the autotuning that the others
+    wait for. On a CPU, Gloo can hang on a program that comes from the cache.
+    """
+    folder = storage.cache_folder() / "compiled"
+    backend.start()
+    if jax.process_count() > 1:
+        jax.config.update("jax_enable_compilation_cache", False)
+        compilation_cache.reset_cache()  # An earlier compilation may have opened it.
         return
     # No size limit: under one, a process killed as it writes makes every later write fail.
     if jax.config.values["jax_compilation_cache_dir"] is None:
-        jax.config.update("jax_compilation_cache_dir", str(storage.cache_folder() / "compiled"))
+        jax.config.update("jax_compilation_cache_dir", str(folder))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
         compilation_cache.reset_cache()  # An earlier compilation has noted that there is none.

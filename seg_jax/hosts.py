@@ -1,7 +1,7 @@
 """What the processes of one run tell each other. With a single process, it all costs nothing.
 
-Every process makes the same calls in the same order. Only the first touches the workdir, so the
-hosts need not share a file system.
+Every process makes the same calls in the same order. Only one of them, the first, touches the
+workdir, so the hosts need not share a file system. It is process 0 until `choose_first` says.
 """
 
 import contextlib
@@ -15,9 +15,12 @@ from flax import serialization
 from jax.experimental import multihost_utils
 from jaxtyping import UInt8
 
+from seg_jax import compilation
 from seg_jax.errors import InputError, brief
 
 T = TypeVar("T")
+
+_first_process = 0
 
 
 def join(coordinator: str | None, processes: int | None, process: int | None) -> None:
@@ -36,14 +39,18 @@ def join(coordinator: str | None, processes: int | None, process: int | None) ->
             f"Cannot join the other processes ({brief(error)}). Outside Cloud TPU, Slurm and Open "
             "MPI, give each one --coordinator, --processes and --process."
         ) from error
-    if jax.default_backend() == "cpu":
-        # In JAX 0.12, Gloo can hang on a program that comes from a persistent compilation cache.
-        jax.config.update("jax_enable_compilation_cache", False)
+    compilation.use_cache()
     gather(None)  # The first exchange has a short deadline, so it can't wait for a corpus to load.
 
 
 def is_first() -> bool:
-    return jax.process_index() == 0
+    return jax.process_index() == _first_process
+
+
+def choose_first(progress: int) -> None:
+    """Makes the process with the most `progress` the first. Of equals, the lowest number wins."""
+    global _first_process
+    _first_process = int(np.argmax(gather(progress)))
 
 
 def share(items: Sequence[T]) -> Sequence[T]:
@@ -72,9 +79,9 @@ def broadcast(value: T) -> T:
     if jax.process_count() == 1:
         return value
     data = serialization.msgpack_serialize(value) if is_first() else b""
-    size = gather(len(data))[0]
+    size = max(gather(len(data)))
     # As words, since the training state of a large encoder has more than 2**31 bytes.
-    words = multihost_utils.broadcast_one_to_all(_padded(data, size).view(np.uint32))
+    words = multihost_utils.broadcast_one_to_all(_padded(data, size).view(np.uint32), is_first())
     return value if is_first() else serialization.msgpack_restore(words.tobytes()[:size])
 
 

@@ -12,7 +12,7 @@ import re
 import socket
 from typing import Any
 
-from seg_jax import cli
+from seg_jax import cli, storage
 
 logger = logging.getLogger("seg_jax.main")
 
@@ -55,14 +55,15 @@ def _configure(arguments: argparse.Namespace) -> tuple[Any, Any]:
 
 
 def train(arguments: argparse.Namespace) -> None:
-    first, host = True, ""
+    # A URL is refused before JAX is imported, and before any host waits for another.
+    storage.local_path(arguments.workdir or "", "--workdir")
+    storage.cache_folder()
     if arguments.distributed:
         from seg_jax import hosts
 
         hosts.join(arguments.coordinator, arguments.processes, arguments.process)
-        first, host = hosts.is_first(), f" on {socket.gethostname()}"
-        if not first:
-            logging.getLogger("seg_jax").setLevel(logging.ERROR)
+        for handler in logging.getLogger("seg_jax").handlers:
+            handler.addFilter(lambda record: record.levelno >= logging.ERROR or hosts.is_first())
         with hosts.together():
             config, workdir = _configure(arguments)
     else:
@@ -72,9 +73,10 @@ def train(arguments: argparse.Namespace) -> None:
     from seg_jax.training.run import train_and_evaluate
 
     results = train_and_evaluate(config, workdir)
-    if first:
+    if not arguments.distributed or hosts.is_first():
         with cli.until_pipe_closes():
             print(summarise(results))
+        host = f" on {socket.gethostname()}" if arguments.distributed else ""
         logger.info("The model, the predictions and results.json are in %s%s.", workdir, host)
 
 

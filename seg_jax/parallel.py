@@ -29,7 +29,7 @@ def replicate(tree: Tree) -> Tree:
     return jax.device_put(tree, jax.sharding.NamedSharding(mesh, jax.sharding.PartitionSpec()))
 
 
-def _split(batch: Tree, shares: int, axis: int = 0) -> Tree:
+def split_rows(batch: Tree, shares: int, axis: int = 0) -> Tree:
     """Cuts an axis in two: equal shares, and the rows of each."""
 
     def split(rows: np.ndarray) -> np.ndarray:
@@ -69,7 +69,9 @@ def map_rows(
 
     def run(params: Tree, batches: Iterable[Tree]) -> Iterator[Tree]:
         params = replicate(params)
-        for output in one_behind(mapped(params, _split(batch, len(devices))) for batch in batches):
+        for output in one_behind(
+            mapped(params, split_rows(batch, len(devices))) for batch in batches
+        ):
             yield jax.tree.map(np.concatenate, output)
 
     return run
@@ -119,10 +121,10 @@ def train_step(
     def step(state: Tree, batch: Tree, seed: int, rate: float) -> Tree:
         local = jax.local_device_count()
         own = slice(local * jax.process_index(), local * (jax.process_index() + 1))
-        shards = jax.tree.map(itemgetter(own), _split(batch, jax.device_count()))
+        shards = jax.tree.map(itemgetter(own), split_rows(batch, jax.device_count()))
         # A part with fewer rows than there are devices would save no memory.
         count = min(accumulate, jax.tree.leaves(shards)[0].shape[1])
-        parts, sums = _split(shards, count, axis=1), None
+        parts, sums = split_rows(shards, count, axis=1), None
         *earlier, last = (jax.tree.map(itemgetter(np.s_[:, n]), parts) for n in range(count))
         for number, part in enumerate(earlier):
             sums = add_mapped(state, part, sums, np.int32(number), np.int32(seed))

@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import json
 import os
+import re
 import shutil
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
@@ -12,10 +13,24 @@ from typing import Any, BinaryIO
 
 from seg_jax.errors import InputError, brief, located
 
+_URL = re.compile(r"([a-z][a-z0-9+.-]+):/+", re.IGNORECASE)  # A Path keeps one slash of the two.
+
+
+def local_path(path: str | os.PathLike[str], setting: str) -> Path:
+    """A path that the user gave as `setting`, with any ~ expanded. A URL is refused."""
+    if match := _URL.match(text := os.fspath(path)):
+        raise InputError(
+            f"{setting} is the URL {match[1]}://{text[match.end() :]}, but must be on a disk. On "
+            "Cloud TPU, name a folder on the VM or on an attached disk, and copy it to or from a "
+            "bucket with `gcloud storage rsync --recursive`."
+        )
+    return Path(path).expanduser()
+
 
 def cache_folder() -> Path:
     """Where sentence vectors and prepared corpora are kept."""
-    return Path(os.environ.get("SEG_JAX_CACHE") or "~/.cache/seg_jax").expanduser().absolute()
+    folder = os.environ.get("SEG_JAX_CACHE") or "~/.cache/seg_jax"
+    return local_path(folder, "SEG_JAX_CACHE").absolute()
 
 
 def digest(value: Any) -> str:

@@ -14,7 +14,7 @@ import shlex
 import signal
 from pathlib import Path
 
-from seg_jax import cli
+from seg_jax import cli, storage
 from seg_jax.errors import InputError, located
 
 logger = logging.getLogger("seg_jax.sweep")
@@ -45,6 +45,7 @@ def parse(argv: list[str]) -> argparse.Namespace:
 
 
 def sweep(arguments: argparse.Namespace) -> None:
+    storage.cache_folder()  # Refuses a URL before the imports.
     import jax
 
     jax.config.update("jax_platforms", "cpu")  # The accelerators are for the trials.
@@ -52,7 +53,7 @@ def sweep(arguments: argparse.Namespace) -> None:
     from seg_jax.metrics.protocols import get_protocol
     from seg_jax.sweeps.trials import expand, read_sweep
 
-    data = Path(arguments.overrides.get("data.path", "")).expanduser()
+    data = storage.local_path(arguments.overrides.get("data.path", ""), "data.path")
     if not data.is_dir():
         raise InputError(f"There is no folder {data}. Set --data to a folder of corpus files.")
     definition = read_sweep(arguments.sweep)

@@ -1,3 +1,5 @@
+import pytest
+
 from tests import commands
 
 SCRIPT = """
@@ -19,3 +21,19 @@ def test_a_second_process_finds_what_the_first_compiled(empty_cache, monkeypatch
     assert "cache_misses" not in second.stdout
     assert not second.stderr
     assert list((empty_cache / "compiled").iterdir())
+
+
+@pytest.mark.parametrize("platform", ["cpu", "gpu", "tpu"])
+def test_several_processes_neither_read_nor_write_the_cache(platform, tmp_path):
+    script = f"""
+import jax
+from seg_jax import compilation
+jax.jit(abs)(-1.0)
+jax.process_count, jax.default_backend = lambda: 2, lambda: {platform!r}
+compilation.use_cache()
+jax.jit(lambda x: x * 3)(1.0)
+"""
+    variables = {"JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0"}
+    done = commands.run("-c", script, JAX_COMPILATION_CACHE_DIR=str(tmp_path), **variables)
+    assert done.returncode == 0, done.stderr
+    assert {path.name.partition("-")[0] for path in tmp_path.iterdir()} == {"jit_abs"}

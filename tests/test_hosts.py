@@ -1,6 +1,7 @@
 """One run in two processes, which meet on loopback and share no folder."""
 
 import json
+import shutil
 import signal
 import socket
 from pathlib import Path
@@ -24,11 +25,11 @@ def start(folder, overrides, *flags, devices=1):
     )
 
 
-def start_two(tmp_path, *overrides):
+def start_two(tmp_path, *overrides, numbers=(0, 1)):
     with socket.create_server(("127.0.0.1", 0)) as server:
         cluster = f"--coordinator=127.0.0.1:{server.getsockname()[1]}", "--processes=2"
     return [
-        start(tmp_path / f"host{n}", own, *cluster, f"--process={n}")
+        start(tmp_path / f"host{n}", own, *cluster, f"--process={numbers[n]}")
         for n, own in enumerate(overrides)
     ]
 
@@ -78,6 +79,34 @@ def test_two_processes_that_resume_give_the_result_of_one(tiny_overrides, tmp_pa
     encoded = [int((tmp_path / name / "cache/encoded").read_text()) for name in ("host0", "host1")]
     assert sum(encoded) == int((tmp_path / "alone/cache/encoded").read_text())
     assert 0 <= encoded[0] - encoded[1] <= 4
+
+
+def test_a_run_resumes_on_its_host_when_the_processes_swap_numbers(tiny_overrides, tmp_path):
+    overrides = {**tiny_overrides, "model.hidden": 8, "model.layers": 1}
+    overrides |= {"encoder.finetune.epochs": 1, "encoder.finetune.batch_size": 200}
+    short, whole = ([{**overrides, "train.epochs": epochs}] for epochs in (2, 4))
+    keeper, other = commands.finish(*start_two(tmp_path, short, short))
+    assert "No host has a run in run, so a new one starts" in keeper.stderr, other.stderr
+    before = lines(tmp_path / "host0/run/metrics.jsonl")
+
+    shutil.copytree(tmp_path / "host0/run", tmp_path / "copy")
+    keeper, other = commands.finish(*start_two(tmp_path, whole, whole, numbers=(1, 0)))
+    assert "Resuming after epoch 2" in keeper.stderr, keeper.stderr + other.stderr
+    assert "Fine-tuning" not in keeper.stderr + other.stderr
+    assert "test: dot_bilstm" in keeper.stdout
+    assert "test: dot_bilstm" not in other.stdout
+    assert not (tmp_path / "host1/run").exists()
+    after = lines(tmp_path / "host0/run/metrics.jsonl")
+    assert (len(after), after[:2]) == (4, before)
+
+    # Process 0 now has the older copy, and must give way to the checkpoint that process 1 wrote.
+    shutil.move(tmp_path / "host0/run", tmp_path / "host1/run")
+    shutil.move(tmp_path / "copy", tmp_path / "host0/run")
+    longer = [{**overrides, "train.epochs": 5}]
+    stale, keeper = commands.finish(*start_two(tmp_path, longer, longer))
+    assert "Resuming after epoch 4" in keeper.stderr, keeper.stderr + stale.stderr
+    assert lines(tmp_path / "host1/run/metrics.jsonl")[:4] == after
+    assert lines(tmp_path / "host0/run/metrics.jsonl") == before
 
 
 def test_a_fault_on_one_host_stops_both_with_its_cause(tiny_overrides, tmp_path):

@@ -3,11 +3,11 @@
 import difflib
 import math
 from collections.abc import Callable, Collection, Mapping
-from pathlib import Path
 from typing import Any
 
 from ml_collections import ConfigDict
 
+from seg_jax import storage
 from seg_jax.config.defaults import WIKISECTION_CORPORA, default_config
 from seg_jax.errors import InputError, check_choice
 
@@ -92,14 +92,14 @@ def resolve(config: ConfigDict) -> ConfigDict:
         check_number(field, value)
     check_choice("data.name", resolved.data.name, ("sample", *WIKISECTION_CORPORA))
 
-    def absolute(path: str) -> str:
-        return str(Path(path).expanduser().resolve())
+    def absolute(path: str, field: str) -> str:
+        return str(storage.local_path(path, field).resolve())
 
     data, encoder = resolved.data, resolved.encoder
-    data.path = data.path and absolute(data.path)
-    data.extra_train = tuple(map(absolute, data.extra_train))
+    data.path = data.path and absolute(data.path, "data.path")
+    data.extra_train = tuple(absolute(path, "data.extra_train") for path in data.extra_train)
     if resolved.model.get("word_vectors"):
-        resolved.model.word_vectors = absolute(resolved.model.word_vectors)
-    if encoder.name and Path(encoder.name).expanduser().is_dir():
-        encoder.name = absolute(encoder.name)
+        resolved.model.word_vectors = absolute(resolved.model.word_vectors, "model.word_vectors")
+    if encoder.name and storage.local_path(encoder.name, "encoder.name").is_dir():
+        encoder.name = absolute(encoder.name, "encoder.name")
     return resolved

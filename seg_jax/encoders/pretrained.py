@@ -1,4 +1,4 @@
-"""A Hugging Face model's files: finding them, and converting to and from our module."""
+"""Converts a Hugging Face model's folder to our module and its parameters, and back."""
 
 import json
 import re
@@ -6,26 +6,18 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-import huggingface_hub
 import jax
 import numpy as np
 import safetensors
 import safetensors.numpy
 from flax import traverse_util
 
-from seg_jax import storage
+from seg_jax.data.files import parse_json, read_text
+from seg_jax.encoders import files
 from seg_jax.encoders.bert import FlaxBert, FlaxRoberta
-from seg_jax.errors import InputError, brief, check_choice
+from seg_jax.errors import InputError, brief, check_choice, located
 
 _MODULES = {"bert": FlaxBert, "roberta": FlaxRoberta, "xlm-roberta": FlaxRoberta}
-_WEIGHTS = ("model.safetensors", "model-*.safetensors")
-_VOCABULARIES = ("tokenizer.json", "vocab.txt", "vocab.json", "sentencepiece.bpe.model")
-_FILES = (
-    *_WEIGHTS,
-    *_VOCABULARIES,
-    *("config.json", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"),
-    "merges.txt",
-)
 
 _FIELDS = {
     "vocabulary": "vocab_size",
@@ -53,43 +45,8 @@ _KEYS = {
     "layers/contract": "encoder.layer.{}.output.dense",
     "layers/output_norm": "encoder.layer.{}.output.LayerNorm",
 }
+_TOKEN_TABLE = f"{_KEYS['tokens']}.weight"
 _MEND = "Download or copy the encoder again."
-
-
-def _matching(folder: Path, patterns: tuple[str, ...]) -> list[Path]:
-    return sorted(path for pattern in patterns for path in folder.glob(pattern))
-
-
-def locate(name: str, revision: str) -> tuple[Path, str]:
-    """A model's local folder, downloaded if need be, and its commit if it came from the hub."""
-    folder, commit = Path(name).expanduser(), ""
-    if not name or not folder.is_dir():
-        try:
-            folder = Path(
-                huggingface_hub.snapshot_download(
-                    name, revision=revision, allow_patterns=list(_FILES)
-                )
-            )
-        except Exception as error:  # The hub's client raises its HTTP library's errors too.
-            raise InputError(
-                f"The encoder {name!r} is not a folder, and the Hugging Face hub did not give it "
-                f"({brief(error)}). Check encoder.name, encoder.revision and the network."
-            ) from error
-        commit = folder.name
-    for patterns in (("config.json",), _WEIGHTS, _VOCABULARIES):
-        if not _matching(folder, patterns):
-            raise InputError(
-                f"The encoder {name} has no {patterns[0]}. Save the model and its tokenizer to a "
-                "folder with transformers' save_pretrained, and set encoder.name to that."
-            )
-    return folder, commit
-
-
-def files_digest(folder: Path) -> str:
-    """Changes when the weights, the architecture or the tokenizer does."""
-    return storage.digest(
-        {path.name: storage.file_digest(path) for path in _matching(folder, _FILES)}
-    )
 
 
 def _load(kind: str, folder: Path) -> Any:
@@ -143,7 +100,7 @@ def load_module(folder: Path, dtype: Any, remat: bool = False) -> FlaxBert:
 
 def _read_tensors(folder: Path, ending: str = "") -> dict[str, np.ndarray]:
     tensors: dict[str, np.ndarray] = {}
-    for path in _matching(folder, _WEIGHTS):
+    for path in files.matching(folder, files.WEIGHTS):
         try:
             with safetensors.safe_open(path, "numpy") as file:
                 keys = file.keys()
@@ -159,12 +116,32 @@ def _read_tensors(folder: Path, ending: str = "") -> dict[str, np.ndarray]:
     }
 
 
+def _without_token_table(encoder: object) -> InputError:
+    return InputError(f"The encoder {encoder} lacks {_TOKEN_TABLE}. Choose a BERT or a RoBERTa.")
+
+
+def fetch_for_token_table(name: str, revision: str) -> files.EncoderFiles:
+    """A model's files. Other families than ours will do, if their table has BERT's name.
+
+    config.json does not show that, so for those it is looked up before the weights are downloaded.
+    """
+    encoder = files.EncoderFiles(name, revision)
+    if not files.matching(encoder.folder, files.WEIGHTS):
+        with located(path := encoder.folder / "config.json"):
+            config = parse_json(read_text(path), _MEND)
+        if not isinstance(config, dict) or config.get("model_type") not in list(_MODULES):
+            names = encoder.tensors_to_download()
+            if names and not any(own.endswith(_TOKEN_TABLE) for own in names):
+                raise _without_token_table(name)
+    encoder.fetch()
+    return encoder
+
+
 def load_token_table(folder: Path) -> np.ndarray:
     """A vector for each token, in float32, without reading the other weights."""
-    key = f"{_KEYS['tokens']}.weight"
-    if not (found := list(_read_tensors(folder, key).values())):
-        raise InputError(f"The encoder in {folder} lacks {key}. Choose a BERT or a RoBERTa.")
-    return found[0].astype(np.float32, copy=False)
+    if not (tables := list(_read_tensors(folder, _TOKEN_TABLE).values())):
+        raise _without_token_table(f"in {folder}")
+    return tables[0].astype(np.float32, copy=False)
 
 
 def _their_keys(path: str, layers: int) -> list[str]:
@@ -202,7 +179,7 @@ def load_params(folder: Path, module: FlaxBert) -> dict[str, Any]:
 def copy(source: Path, target: Path, params: Any = None) -> None:
     """Copies a model's files to a new folder, with any `params` in place of its weights."""
     target.mkdir(exist_ok=True)
-    for file in _matching(source, _FILES):
+    for file in files.matching(source, files.ALL):
         if params is None or file.suffix != ".safetensors":
             shutil.copyfile(file, target / file.name)
     if params is None:
@@ -216,4 +193,4 @@ def copy(source: Path, target: Path, params: Any = None) -> None:
         views = _their_views(path, tensor)
         tensors.update(zip(_their_keys(path, len(views)), views, strict=True))
     tensors = {key: np.ascontiguousarray(value, np.float32) for key, value in tensors.items()}
-    (target / _WEIGHTS[0]).write_bytes(safetensors.numpy.save(tensors, {"format": "pt"}))
+    (target / files.WEIGHTS[0]).write_bytes(safetensors.numpy.save(tensors, {"format": "pt"}))

@@ -9,11 +9,11 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
-from seg_jax import hosts, packing, parallel
-from seg_jax.encoders import pretrained, tokenization
+from seg_jax import backend, hosts, packing, parallel
+from seg_jax.encoders import files, pretrained, tokenization
 from seg_jax.encoders.pooling import POOLINGS, pool
 from seg_jax.encoders.tokenization import Tokens
-from seg_jax.errors import InputError, check_choice
+from seg_jax.errors import InputError, check_choice, located
 
 _ROW_LENGTH = 64  # Attention costs in proportion to it, and few sentences are longer.
 
@@ -47,13 +47,17 @@ class SentenceEncoder:
     ) -> None:
         check_choice("encoder.pooling", pooling, POOLINGS)
         check_choice("encoder.dtype", dtype, ("float32", "bfloat16"))
-        self.folder, self.revision = pretrained.locate(name, revision)
-        self.module = pretrained.load_module(self.folder, jnp.dtype(dtype), remat)
+        backend.start()
+        source = files.EncoderFiles(name, revision)
+        self.folder, self.revision = source.folder, source.commit
+        with located(name):
+            self.module = pretrained.load_module(self.folder, jnp.dtype(dtype), remat)
         least, most = tokenization.MIN_TOKENS, self.module.positions - self.module.first_position
         if not least <= max_tokens <= most:
             raise InputError(
                 f"encoder.max_tokens is {max_tokens}, but {name} takes {least} to {most}."
             )
+        source.fetch()
         self._pooling, self.max_tokens, self._dtype = pooling, max_tokens, dtype
         self._encode_rows = parallel.map_rows(self.apply)
 
@@ -71,7 +75,7 @@ class SentenceEncoder:
     def identity(self) -> dict[str, Any]:
         """All that decides the vectors: a digest of the model's files, and the settings."""
         return {
-            "sha256": pretrained.files_digest(self.folder),
+            "sha256": files.digest(self.folder),
             "pooling": self._pooling,
             "max_tokens": self.max_tokens,
             "dtype": self._dtype,

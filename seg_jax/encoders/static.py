@@ -37,7 +37,8 @@ class StaticEncoder:
     """
 
     def __init__(self, name: str, revision: str = "main") -> None:
-        self.folder, self.revision = pretrained.locate(name, revision)
+        source = pretrained.fetch_for_token_table(name, revision)
+        self.folder, self.revision = source.folder, source.commit
 
     @functools.cached_property
     def table(self) -> Float[np.ndarray, "vocabulary d"]:

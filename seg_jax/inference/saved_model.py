@@ -11,7 +11,7 @@ from flax import traverse_util
 
 from seg_jax import compilation, storage
 from seg_jax.data.document import Document
-from seg_jax.encoders import pretrained
+from seg_jax.encoders import files, pretrained
 from seg_jax.errors import InputError, brief, located
 from seg_jax.inference.decoding import decode
 from seg_jax.methods.base import Method
@@ -59,7 +59,7 @@ class Model:
                 pretrained.copy(
                     self.method.encoder.folder, folder / _ENCODER, params.pop("encoder", None)
                 )
-                sha256 = pretrained.files_digest(folder / _ENCODER)
+                sha256 = files.digest(folder / _ENCODER)
                 settings["encoder"] |= {
                     "name": _ENCODER,
                     "revision": "",

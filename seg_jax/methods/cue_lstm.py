@@ -14,7 +14,7 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from seg_jax import hosts, packing, parallel
 from seg_jax.data.document import Document
-from seg_jax.encoders import cache, pretrained
+from seg_jax.encoders import cache, files
 from seg_jax.encoders.static import Bags, StaticEncoder
 from seg_jax.methods import cues, losses
 from seg_jax.methods.base import SEARCHED_THRESHOLDS, Method, Output
@@ -106,7 +106,7 @@ class Fast(Method[Sentences]):
         encoder = {
             "name": self._encoder_settings["name"],
             "revision": self.static.revision,
-            "sha256": pretrained.files_digest(self.static.folder),
+            "sha256": files.digest(self.static.folder),
         }
         return {"model": self.model, "encoder": encoder}
 

@@ -3,6 +3,8 @@
 A system is named by its method, and by the traits that a run must share with it.
 """
 
+from pathlib import PurePath
+
 from seg_jax.config.presets import ENCODERS
 from seg_jax.reports.rows import Row
 
@@ -79,7 +81,11 @@ _LEE: _Figures = {
     "pairseg stp+tc+nsp minilm": {"en_city": (4.6, 5.2), "en_disease": (13.7, 14.7)},
     "pairseg stp+tc+nsp specter": {"en_city": (4.6, 5.2), "en_disease": (12.1, 12.9)},
 }
-_ENCODERS = {name: short for short, name in ENCODERS.items()} | {"allenai/specter": "specter"}
+# By the last part of the name, so that a copy in a folder of that name counts too.
+_ENCODERS = {
+    PurePath(name).name.casefold(): short
+    for short, name in (ENCODERS | {"specter": "allenai/specter"}).items()
+}
 
 
 def paper_figures(row: Row) -> dict[Column, float]:
@@ -88,7 +94,7 @@ def paper_figures(row: Row) -> dict[Column, float]:
         return {}
     fields = row.runs[0].fields
     traits = {
-        _ENCODERS.get(fields["encoder.name"]),
+        _ENCODERS.get(PurePath(fields["encoder.name"]).name.casefold()),
         "tuned" if fields["encoder.finetune.epochs"] else "frozen",
         *(str(fields.get(field)) for field in ("model.tasks", "model.context")),
     }

@@ -150,12 +150,15 @@ def write_report(
     Raises:
         InputError: If there is no finished run, or a file is wrong.
     """
-    folder = Path(workdir).expanduser()
+    folder = storage.local_path(workdir, "The workdir")
     build(
         folder,
-        {name: Path(path).expanduser() for name, path in (predictions or {}).items()},
+        {
+            name: storage.local_path(path, "A file of predictions")
+            for name, path in (predictions or {}).items()
+        },
         protocol,
         None if document is None else str(document),
-        Path(data).expanduser() if data else None,
+        storage.local_path(data, "data") if data else None,
     )
     return folder / PAGE

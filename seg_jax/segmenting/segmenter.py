@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from seg_jax import storage
 from seg_jax.data.sentences import get_splitter
 from seg_jax.encoders import cache
 from seg_jax.errors import InputError, located
@@ -132,4 +133,4 @@ def load(model: str | os.PathLike[str] | None = None) -> Segmenter:
     Raises:
         InputError: If the folder holds no model, or its encoder can't be had.
     """
-    return Segmenter(SHIPPED if model is None else Path(model).expanduser())
+    return Segmenter(SHIPPED if model is None else storage.local_path(model, "The model"))

@@ -14,6 +14,16 @@ logger = logging.getLogger(__name__)
 
 _CORES_PER_WORKER = 4
 _TPU_SHAPES = {1: "1,1,1", 2: "1,2,1", 4: "2,2,1", 8: "2,4,1"}
+_PROBE = """
+import jax
+from seg_jax import InputError, backend
+try:
+    backend.start()
+except InputError as error:
+    print(error)
+    raise
+print(jax.default_backend(), jax.device_count())
+"""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -43,14 +53,15 @@ def _ask_jax() -> tuple[str, int]:
     # In another process, which lets go of the devices. On one host of a TPU slice, JAX would wait
     # for the other hosts unless it is kept to a chip.
     probe = subprocess.run(
-        [sys.executable, "-c", "import jax; print(jax.default_backend(), jax.device_count())"],
+        [sys.executable, "-c", _PROBE],
         env=os.environ | _tpu_variables(_visible("TPU_VISIBLE_CHIPS", 1)),
         capture_output=True,
         text=True,
     )
     if probe.returncode:
         cause = next((line for line in probe.stderr.splitlines() if "Error:" in line), "it crashed")
-        raise InputError(f"JAX cannot start ({cause}). Mend that, or set JAX_PLATFORMS=cpu.")
+        crash = f"JAX cannot start ({cause}). Mend that, or set JAX_PLATFORMS=cpu."
+        raise InputError(probe.stdout.strip() or crash)
     platform, count = probe.stdout.split()[-2:]
     if platform == "cpu" and probe.stderr.strip():  # Such as that it found a GPU, but no plugin.
         logger.warning("JAX says: %s", probe.stderr.strip())

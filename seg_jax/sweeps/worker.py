@@ -18,9 +18,11 @@ logger = logging.getLogger("seg_jax.sweeps.worker")
 def _train(arguments: argparse.Namespace) -> None:
     import jax
 
+    from seg_jax import backend
     from seg_jax.training.results import summarise
     from seg_jax.training.run import train_and_evaluate
 
+    backend.start()
     logger.info("Process %d on %s, with %s.", os.getpid(), socket.gethostname(), jax.devices())
     config = ConfigDict(json.loads(arguments.config))
     print(summarise(train_and_evaluate(config, arguments.workdir)))

@@ -1,7 +1,9 @@
 """Training state at the end of an epoch, in Orbax's format."""
 
+import contextlib
 import hashlib
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -25,9 +27,24 @@ def _digest(arrays: Tree, history: History) -> str:
     return hasher.hexdigest()
 
 
+@contextlib.contextmanager
+def _as_process_zero() -> Iterator[None]:
+    """Orbax writes NumPy arrays only in process 0, and in any other leaves them out in silence.
+
+    None of its options changes that, and the host that keeps a workdir may have any number.
+    """
+    process_index = jax.process_index
+    jax.process_index = lambda backend=None: 0
+    try:
+        yield
+    finally:
+        jax.process_index = process_index
+
+
 class Checkpoints:
     """Keeps the last two epochs, so that one damaged checkpoint costs one epoch."""
 
+    @_as_process_zero()
     def __init__(self, folder: Path) -> None:
         self._folder = folder.absolute()
         self._folder.mkdir(parents=True, exist_ok=True)
@@ -48,9 +65,11 @@ class Checkpoints:
                 "and run again to resume from the one before."
             ) from error
 
+    @_as_process_zero()
     def close(self) -> None:
         self._manager.close()
 
+    @_as_process_zero()
     def save(self, arrays: Tree, history: History) -> None:
         """`history` has a record for each epoch so far."""
         arrays = jax.device_get(arrays)
@@ -66,6 +85,7 @@ class Checkpoints:
             ),
         )
 
+    @_as_process_zero()
     def restore(self, fresh: Tree) -> tuple[Tree, History]:
         """The last saved arrays and history or, if there are none, `fresh` and no history."""
         epoch = self._manager.latest_step()

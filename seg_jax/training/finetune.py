@@ -11,7 +11,7 @@ from ml_collections import ConfigDict
 from seg_jax import hosts, storage
 from seg_jax.data.document import Document
 from seg_jax.data.splits import fingerprint
-from seg_jax.encoders import pretrained
+from seg_jax.encoders import files, pretrained
 from seg_jax.errors import InputError
 from seg_jax.methods.cosine import CosineTuning
 from seg_jax.metrics.windows import Windows
@@ -34,7 +34,7 @@ def _tune(
     def save() -> None:
         with storage.atomic_folder(folder / "encoder") as encoder:
             pretrained.copy(method.encoder.folder, encoder, params["encoder"])
-            record = {"sha256": pretrained.files_digest(encoder), "history": history}
+            record = {"sha256": files.digest(encoder), "history": history}
             storage.write_json(encoder / "finetune.json", record, FORMAT_VERSION)
         shutil.rmtree(folder / "checkpoints")  # Eight times the encoder's size, and of no more use.
 
@@ -46,7 +46,7 @@ def _check(encoder: Path) -> str:
     mend = f"Delete {encoder} and run again."
     path = encoder / "finetune.json"
     record = storage.read_json(path, FORMAT_VERSION, ["sha256"], mend) if path.exists() else {}
-    if record.get("sha256") != pretrained.files_digest(encoder):
+    if record.get("sha256") != files.digest(encoder):
         raise InputError(f"The fine-tuned encoder is damaged. {mend}")
     return record["sha256"]
 
@@ -62,11 +62,11 @@ def _on_this_host(own: Path) -> Path:
     sha256 = hosts.first(lambda: _check(own))
     copy = storage.cache_folder() / "encoders" / f"copy-{sha256[:32]}" / "encoder"
     if not all(hosts.gather(hosts.is_first() or copy.exists())):
-        files = hosts.first(lambda: {p.name: p.read_bytes() for p in own.iterdir() if p.is_file()})
+        sent = hosts.first(lambda: {p.name: p.read_bytes() for p in own.iterdir() if p.is_file()})
         with hosts.together(), filelock.FileLock(copy.with_name(".lock")):
             if not hosts.is_first() and not copy.exists():
                 with storage.atomic_folder(copy) as folder:
-                    for name, content in files.items():
+                    for name, content in sent.items():
                         (folder / name).write_bytes(content)
     with hosts.together():
         if not hosts.is_first():

@@ -3,6 +3,7 @@
 import functools
 import logging
 import os
+import socket
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -29,14 +30,29 @@ from seg_jax.training.workdir import (
     encoder_revision,
     mark_finished,
     pin_tuned_encoder,
+    progress,
+    saved_epochs,
 )
 
 logger = logging.getLogger(__name__)
 
 
+def _find_keeper(workdir: Path, config: ConfigDict) -> None:
+    """Leaves the workdir to the host that has it, whose process may have a new number by now."""
+    with hosts.together():
+        own = progress(workdir, config)
+    hosts.choose_first(own)
+    if jax.process_count() > 1 and hosts.is_first():
+        keeper = f"{socket.gethostname()}, process {jax.process_index()}"
+        if own:
+            logger.info("%s is on %s.", workdir, keeper)
+        else:
+            logger.warning("No host has a run in %s, so a new one starts on %s.", workdir, keeper)
+
+
 def _check_resumable(workdir: Path, config: ConfigDict) -> None:
     """Refuses to replace a finished run's outputs with anything but their own continuation."""
-    saved = [int(path.name) for path in workdir.glob("checkpoints/*") if path.name.isdigit()]
+    saved = saved_epochs(workdir)
     if not saved and results.has_results(workdir):
         raise InputError(
             f"{workdir} has results but no checkpoint to go on from. Delete its results.json to "
@@ -107,14 +123,16 @@ def train_and_evaluate(config: ConfigDict, workdir: str | os.PathLike[str]) -> r
     """Trains a model, scores it, and returns what it stored in `workdir`/results.json.
 
     Called again with the same arguments, it resumes, or returns the finished run's results.
-    After `jax.distributed.initialize`, every process must call it, and only the first writes.
+    After `jax.distributed.initialize`, every process must call it. Only one writes: that on
+    the host where the run has come furthest.
 
     Raises:
         InputError: If the config, the data or the folder's contents are wrong.
     """
     compilation.use_cache()
     with hosts.together():
-        config, workdir = resolve(config), Path(workdir).expanduser()
+        config, workdir = resolve(config), storage.local_path(workdir, "The workdir")
+    _find_keeper(workdir, config)
     hosts.first(lambda: check_config(workdir, config))
     settings = config.to_dict()
     settings["encoder"]["revision"] = hosts.first(lambda: encoder_revision(workdir, config))

@@ -82,6 +82,20 @@ def check_config(workdir: Path, config: ConfigDict) -> None:
         )
 
 
+def saved_epochs(workdir: Path) -> list[int]:
+    """Those that have a checkpoint."""
+    return [int(path.name) for path in workdir.glob("checkpoints/*") if path.name.isdigit()]
+
+
+def progress(workdir: Path, config: ConfigDict) -> int:
+    """Ranks the hosts' folders: 0 for no run, 1 for another config's, then more for each epoch."""
+    if not (record := _read_record(workdir)):
+        return int(any((workdir / name).exists() for name in _OUTPUTS))
+    if _differences(record, config):
+        return 1
+    return 2 + max([record["finished_at"] or 0, *saved_epochs(workdir)])
+
+
 def encoder_revision(workdir: Path, config: ConfigDict) -> str:
     """The commit that the run began with, since a branch on the hub may have moved since."""
     return (_read_record(workdir) or {}).get("encoder_revision") or config.encoder.revision

@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
+import seg_jax
 from seg_jax import InputError
+from seg_jax.config.fields import flatten
 from seg_jax.metrics.scores import paired_bootstrap
 from seg_jax.reports import outside, papers, spreadsheet, table
 from seg_jax.reports.rows import Row
@@ -92,8 +94,6 @@ def test_the_papers_figure_stands_only_beside_a_full_corpus(made_up_run, compare
 
 
 def test_the_sweeps_have_a_row_for_every_figure_in_the_papers(real_data):
-    from seg_jax.config.fields import flatten
-
     with (real_data.parent / "papers/results.csv").open() as file:
         published = list(csv.DictReader(file))
     for name in ("ghinassi_table2", "ghinassi_table3", "lee_table4", "lee_table5"):
@@ -158,3 +158,13 @@ def test_names_stay_text_in_latex_and_in_a_spreadsheet():
     text = spreadsheet.as_csv([{"system": name, "pk": -0.5} for name in names])
     _, *rows = csv.reader(text.splitlines(keepends=True))
     assert rows == [[f"'{name}", "-0.5"] for name in names[:-1]] + [[names[-1], "-0.5"]]
+
+
+def test_a_copy_of_an_encoder_gets_the_papers_figure_by_its_name():
+    def figure(encoder):
+        config = seg_jax.load_config("configs/pairseg.py:en_disease", {"encoder.name": encoder})
+        row = Row("", [], runs=[Run(Path(), {}, flatten(config), [], [])])
+        return papers.paper_figures(row).get(("lee2023", "pk"))
+
+    names = ("allenai/specter", "/home/allenai/specter", "/converted/SPECTER", "/models/specter2")
+    assert list(map(figure, names)) == [0.121] * 3 + [None]

@@ -56,3 +56,10 @@ def small(tiny_encoder):
         return "configs/dot_bilstm.py", {"encoder.name": str(tiny_encoder), **sizes, **overrides}
 
     return make
+
+
+@pytest.fixture
+def failing(tiny_encoder):
+    """A trial that has all its inputs, and fails only once it has started."""
+    short = {"model.max_sentences": 2, "model.heads": 2}
+    return "configs/transformer.py", {"encoder.name": str(tiny_encoder), **short}

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from seg_jax import InputError
+from seg_jax import InputError, backend
 from seg_jax.sweeps import devices, local, trials
 from seg_jax.sweeps.folder import SweepFolder
 
@@ -75,3 +75,10 @@ def test_a_worker_gets_its_slots_cores_and_variables(tmp_path, monkeypatch):
         b"\n"
     )
     assert folder.log(trial.name).read_text() == f"{{{core}}} 3\n"
+
+
+@pytest.mark.skipif(backend._has_cuda_plugin(), reason="needs a JAX without its CUDA plugin")
+def test_a_sweep_for_gpus_says_that_the_plugin_is_missing(monkeypatch):
+    monkeypatch.setenv("JAX_PLATFORMS", "cuda")
+    with pytest.raises(InputError, match=r"^This job is for a GPU, but JAX's CUDA plugin is not"):
+        devices.find_units()

@@ -14,6 +14,7 @@ import seg_jax
 from seg_jax.reports.runs import find_runs
 from seg_jax.sweeps import run, trials
 from seg_jax.sweeps.folder import SweepFolder
+from seg_jax.sweeps.inputs import TrialInputs
 from tests import commands, tiny
 
 
@@ -30,17 +31,17 @@ def workers(sweep):
     return [int(pid) for log in sweep.logs() for pid in re.findall(r"^Process (\d+)", log, re.M)]
 
 
-def test_trials_share_an_encoder_and_outlive_a_failure(sweep, small, tmp_path):
+def test_trials_share_an_encoder_and_outlive_a_failure(sweep, small, failing, tmp_path):
     tuned = {"encoder__finetune__epochs": 1}
     sweep.define(
-        ("configs/bilstm.py", {"encoder.name": str(tmp_path / "missing")}),
+        failing,
         *(small(2, **tuned, seed=seed) for seed in range(2)),
     )
     done = sweep.run("--workers=3", SEG_JAX_CACHE=str(tmp_path / "cache"))
     assert done.returncode == 1
     assert done.stderr.splitlines()[-1].startswith("Error: 1 of 3 trials failed.")
     log, cause = re.search(r"failed\. See (.+)\n  (.+)", done.stderr).groups()
-    assert "missing" in cause
+    assert "this Transformer takes 2" in cause
     assert (tmp_path / log).read_text().endswith(f"{cause}\n")
     assert sum("Fine-tuning the encoder" in log for log in sweep.logs()) == 1
 
@@ -125,9 +126,40 @@ def test_a_trial_whose_encoder_has_changed_is_not_finished(tiny_overrides, tmp_p
     entry = "configs/texttiling.py", tiny_overrides | overrides
     (trial,), folder = trials.expand(seg_jax.Sweep([entry]), {}), SweepFolder(tmp_path)
     found = seg_jax.train_and_evaluate(trial.config, folder.workdir(trial.name))
-    assert run._Outcomes(folder).finished(trial) == found
+    assert run._results_if_finished(trial, folder, TrialInputs()) == found
     tiny.write_encoder(encoder, seed=1)
-    assert run._Outcomes(folder).finished(trial) is None
+    assert run._results_if_finished(trial, folder, TrialInputs()) is None
+
+
+@pytest.mark.parametrize(
+    ("config", "fault", "message"),
+    [
+        ("bilstm", {"encoder.name": "./nowhere"}, "'./nowhere' is not a folder"),
+        ("fast", {"encoder.name": "pickled"}, "has no model.safetensors"),
+        ("fast", {"encoder.name": "mpnet", "encoder.finetune.epochs": 1}, "type 'mpnet'"),
+        ("textseg", {"model.word_vectors": "nowhere.bin"}, "no file .*nowhere.bin"),
+        ("bilstm", {"data.splitter": "klingon"}, "the splitter 'klingon'"),
+        ("bilstm", {"data.extra_train": "nowhere"}, "nowhere does not exist"),
+        ("bilstm", {"data.path": "", "data.name": "de_city"}, "Cannot download WikiSection"),
+    ],
+)
+@pytest.mark.usefixtures("serve_wikisection")
+def test_no_trial_starts_if_the_last_lacks_an_input(
+    config, fault, message, tiny_overrides, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    (tiny.write_encoder(tmp_path / "pickled") / "model.safetensors").unlink()
+    (tiny.write_encoder(tmp_path / "mpnet") / "config.json").write_text('{"model_type": "mpnet"}')
+    # A method that reads no encoder is not held to the one that its config names.
+    good = "configs/no_boundaries.py", tiny_overrides | {"encoder.name": "./unused"}
+    definition = seg_jax.Sweep([good, (f"configs/{config}.py", tiny_overrides | fault)])
+    started, folder = [], SweepFolder(tmp_path / "sweep")
+    with pytest.raises(seg_jax.InputError, match=f"No trial has started.* {config}-.*{message}"):
+        run.run_sweep(
+            definition, trials.expand(definition, {}), folder, lambda *given: started.append(given)
+        )
+    assert not started
+    assert not folder.manifest.exists()
 
 
 def test_each_encoder_starts_before_any_has_its_second_trial():

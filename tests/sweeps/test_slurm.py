@@ -46,13 +46,15 @@ def cluster(tmp_path_factory):
             daemons.communicate()
 
 
-def test_a_trial_resumes_after_pre_emption_and_after_its_time_is_up(sweep, small, tmp_path):
+def test_a_trial_resumes_after_pre_emption_and_after_its_time_is_up(
+    sweep, small, failing, tmp_path
+):
     trial = small(100)
-    sweep.define(trial, ("configs/bilstm.py", {"encoder.name": str(tmp_path / "missing")}))
+    sweep.define(trial, failing)
     process = sweep.start("--backend=slurm")
 
     def log():
-        return sweep.logs()[1]
+        return sweep.logs()[0]
 
     commands.wait_for(lambda: sweep.epochs() and len(queue()) == 1, process)
     (job,) = queue()
@@ -64,7 +66,7 @@ def test_a_trial_resumes_after_pre_emption_and_after_its_time_is_up(sweep, small
 
     assert done.returncode == 1
     assert "1 of 2 trials failed" in done.stderr
-    assert re.search(r"failed\. See .*\n  Error: .*missing", done.stderr)
+    assert re.search(r"failed\. See .*\n  Error: .*Transformer takes 2", done.stderr)
     assert log().count("Resuming after epoch") == 2
     config = seg_jax.load_config(trial[0], trial[1] | sweep.shared)
     seg_jax.train_and_evaluate(config, tmp_path / "whole")

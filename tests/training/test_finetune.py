@@ -10,7 +10,8 @@ from seg_jax.data.splits import load_splits
 from seg_jax.encoders import SentenceEncoder
 from seg_jax.inference.saved_model import Model
 from seg_jax.metrics.segmentations import boundaries
-from seg_jax.training import finetune, loop
+from seg_jax.training import finetune
+from seg_jax.training.trainer import Trainer
 from tests import on_devices
 
 TUNED = {
@@ -68,7 +69,7 @@ def test_interrupted_tuning_resumes_exactly(tiny_config, tmp_path, empty_cache, 
     config = tiny_config(**TUNED)
     whole = tune(config, tmp_path / "whole")
     shutil.rmtree(empty_cache)
-    run_epoch, epochs = loop.Trainer.run_epoch, []
+    run_epoch, epochs = Trainer.run_epoch, []
 
     def interrupted(trainer, inputs, epoch):
         epochs.append(epoch)
@@ -76,7 +77,7 @@ def test_interrupted_tuning_resumes_exactly(tiny_config, tmp_path, empty_cache, 
             raise KeyboardInterrupt
         return run_epoch(trainer, inputs, epoch)
 
-    monkeypatch.setattr(loop.Trainer, "run_epoch", interrupted)
+    monkeypatch.setattr(Trainer, "run_epoch", interrupted)
     with pytest.raises(KeyboardInterrupt):
         tune(config, tmp_path / "resumed")
     resumed = tune(config, tmp_path / "resumed")
@@ -113,7 +114,7 @@ def test_the_warm_up_rises_from_a_third_like_pytorchs_linear_lr(tiny_config, tin
         tiny_method("dot_bilstm"),
         [],
     )
-    trainer = loop.Trainer(method, config.train, 0)
+    trainer = Trainer(method, config.train, 0)
     trainer._step = lambda state, batch, seed, rate: steps.append(rate) or (state, (1, 1))
     inputs = method.prepare(load_splits(config.data)["train"])
     for epoch in range(1, 8):

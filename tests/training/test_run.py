@@ -12,6 +12,7 @@ from seg_jax.methods.table import METHODS
 from seg_jax.metrics.predictions import read_predictions
 from seg_jax.metrics.scores import score
 from seg_jax.training import loop
+from seg_jax.training.trainer import Trainer
 from tests import tiny
 
 
@@ -198,7 +199,7 @@ def test_tensorboard_shows_each_epoch_once_after_a_resume(tiny_config, workdir):
 def test_another_seed_runs_the_same_compiled_step(tiny_config, tiny_method, caplog):
     method, config = tiny_method("dot_bilstm"), tiny_config()
     inputs = method.prepare(load_splits(config.data)["train"])
-    first, second = (loop.Trainer(method, config.train, seed) for seed in (0, 1))
+    first, second = (Trainer(method, config.train, seed) for seed in (0, 1))
     second.state = jax.tree.map(lambda array: array + 0, first.state)
     second._step = first._step
     loss = first.run_epoch(inputs, 1)

@@ -1,0 +1,107 @@
+"""An encoder's files, in a local folder or on the Hugging Face hub."""
+
+import contextlib
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+import huggingface_hub
+
+from seg_jax import storage
+from seg_jax.errors import InputError, brief
+
+WEIGHTS = ("model.safetensors", "model-*.safetensors")
+_VOCABULARIES = ("tokenizer.json", "vocab.txt", "vocab.json", "sentencepiece.bpe.model")
+ALL = (
+    *WEIGHTS,
+    *_VOCABULARIES,
+    *("config.json", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"),
+    "merges.txt",
+)
+
+# It loads both before it saves either, since the new folder hides a hub model of the same name.
+_CONVERT = (
+    "import sys, transformers as t; _, name, revision, folder = sys.argv; "
+    "[part.save_pretrained(folder) for part in ("
+    "t.AutoModel.from_pretrained(name, revision=revision, use_safetensors=False), "
+    "t.AutoTokenizer.from_pretrained(name, revision=revision))]"
+)
+
+
+def matching(folder: Path, patterns: tuple[str, ...]) -> list[Path]:
+    return sorted(path for pattern in patterns for path in folder.glob(pattern))
+
+
+def digest(folder: Path) -> str:
+    """Changes when the weights, the architecture or the tokenizer does."""
+    return storage.digest({path.name: storage.file_digest(path) for path in matching(folder, ALL)})
+
+
+class EncoderFiles:
+    """Starts with config.json alone, so that a model can be refused before `fetch` is paid for.
+
+    Attributes:
+        folder: The model's own, or its place in Hugging Face's cache.
+        commit: That on the hub, or "" for a local folder.
+    """
+
+    def __init__(self, name: str, revision: str) -> None:
+        self._name, self.folder, self.commit = name, Path(name).expanduser(), ""
+        if not name or not self.folder.is_dir():
+            with self._on_the_hub():
+                config = huggingface_hub.hf_hub_download(name, "config.json", revision=revision)
+            self.folder = Path(config).parent
+            self.commit = self.folder.name
+        self._require(("config.json",))
+
+    @contextlib.contextmanager
+    def _on_the_hub(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # The hub's client raises its HTTP library's errors too.
+            raise InputError(
+                f"The encoder {self._name!r} is not a folder, and the Hugging Face hub did not "
+                f"give it ({brief(error)}). Check encoder.name, encoder.revision and the network."
+            ) from error
+
+    def _require(self, patterns: tuple[str, ...]) -> None:
+        if not matching(self.folder, patterns):
+            raise InputError(
+                f"The encoder {self._name} has no {patterns[0]}. Save the model and its tokenizer "
+                "to a folder with transformers' save_pretrained, and set encoder.name to that."
+            )
+
+    def _without_safetensors(self) -> InputError:
+        """The copy keeps the model's name, by which a report finds the paper's figure."""
+        if self.commit:
+            source, target, then = self._name, self._name, "run again from the same folder"
+        else:
+            source, target = str(self.folder), str(Path("converted", self.folder.resolve().name))
+            then = f"set encoder.name to {target}"
+        command = shlex.join(["python", "-c", _CONVERT, source, self.commit or "main", target])
+        return InputError(
+            f"The encoder {self._name} has no {WEIGHTS[0]}, and seg_jax opens no pickle. To "
+            f"convert PyTorch weights, `pip install torch`, run `{command}`, and {then}."
+        )
+
+    def tensors_to_download(self) -> list[str]:
+        """Their names, from the header of weights that are on the hub and not yet in the cache."""
+        if not self.commit or matching(self.folder, WEIGHTS):
+            return []
+        with self._on_the_hub():
+            try:
+                header = huggingface_hub.get_safetensors_metadata(self._name, revision=self.commit)
+            except huggingface_hub.errors.NotASafetensorsRepoError:
+                return []
+        return list(header.weight_map)
+
+    def fetch(self) -> None:
+        """Downloads the weights and the tokenizer if need be, and checks that they are there."""
+        if self.commit:
+            with self._on_the_hub():
+                huggingface_hub.snapshot_download(
+                    self._name, revision=self.commit, allow_patterns=list(ALL)
+                )
+        if not matching(self.folder, WEIGHTS):
+            raise self._without_safetensors()
+        self._require(_VOCABULARIES)
