@@ -34,7 +34,7 @@ setup(
         "absl-py>=2.1,<3",
         "charset-normalizer>=3.4,<4",
         "filelock>=3.16,<5",
-        "flax>=0.12,<0.13",
+        "flax>=0.12.2,<0.13",
         "huggingface-hub>=1.3,<3",
         "importlib-resources>=6,<8",  # tensorflow-datasets imports it without declaring it.
         "jax>=0.10,<0.13",
@@ -46,7 +46,7 @@ setup(
         # With the NumPy that Python 3.11 can have, 0.7 adds over a second to importing JAX.
         'ml-dtypes<0.7; python_version < "3.12"',
         "nltk>=3.9.1,<4",
-        "numpy>=2,<3",
+        "numpy>=2.1,<3",
         "optax>=0.2.6,<0.3",
         "orbax-checkpoint>=0.12,<0.13",
         "safetensors>=0.6,<1",
