@@ -3,8 +3,8 @@
 import abc
 import concurrent.futures
 import dataclasses
-import importlib
 import multiprocessing
+import pkgutil
 import resource
 import statistics
 import sys
@@ -52,9 +52,23 @@ class _Process:
 _process = _Process()
 
 
+def _new_process() -> concurrent.futures.ProcessPoolExecutor:
+    context = multiprocessing.get_context("spawn")
+    return concurrent.futures.ProcessPoolExecutor(1, context, reuse_freed_memory)
+
+
+def _call_by_name(name: str, *arguments: Any) -> Any:
+    return pkgutil.resolve_name(name)(*arguments)
+
+
+def call_alone(name: str, *arguments: Any) -> Any:
+    """Calls the function with that dotted name in a new process, which alone imports its module."""
+    with _new_process() as process:
+        return process.submit(_call_by_name, name, *arguments).result()
+
+
 def _build(name: str, given: Any) -> Sequence[Any]:
-    module, _, side = name.rpartition(".")
-    side_type = getattr(importlib.import_module(module), side)
+    side_type = pkgutil.resolve_name(name)
     if jax := sys.modules.get("jax"):
 
         def note(event: str, seconds: float, **_: object) -> None:
@@ -101,8 +115,7 @@ class Runner:
     """The process of the side with that dotted name. Both sides get our allocator setting."""
 
     def __init__(self, name: str, given: Any) -> None:
-        context = multiprocessing.get_context("spawn")
-        self._pool = concurrent.futures.ProcessPoolExecutor(1, context, reuse_freed_memory)
+        self._pool = _new_process()
         self._settings = self._do(_build, name, given)
         self._setting = self._settings[0]
         self._seconds: list[float] = []

@@ -2,15 +2,14 @@
 
 import itertools
 import tempfile
-import timeit
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
 import seg_jax
 from benchmarks.race import Side
+from benchmarks.stages import flops
 from seg_jax.data.document import Document
 from seg_jax.data.splits import load_splits
 from seg_jax.encoders import SentenceEncoder, cache
@@ -20,8 +19,8 @@ from seg_jax.methods.cosine import CosineTuning
 from seg_jax.methods.heads import DotBiLSTMMethod
 from seg_jax.metrics.segmentations import boundaries, lengths_between
 from seg_jax.metrics.windows import Windows
-from seg_jax.training.loop import Trainer
 from seg_jax.training.threshold import search_threshold
+from seg_jax.training.trainer import Trainer
 
 
 class _OnCorpus(Side):
@@ -105,18 +104,11 @@ class Encoding(_OnCorpus):
         return self.encoder.encode(self.sentences)
 
     def describe(self, seconds: float) -> str:
-        """Counts the products that the sentences need, and none of those spent on padding."""
-        module = self.encoder.module
-        lengths = np.array([len(tokens) for tokens in self.encoder.tokenize(self.sentences)])
-        each = 4 * module.hidden + 2 * module.feed_forward + 2 * lengths
-        useful = 2.0 * module.layers * module.hidden * (lengths * each).sum() / seconds
-        side = 2048 if jax.default_backend() == "cpu" else 8192
-        square, product = (
-            jnp.ones((side, side)),
-            jax.jit(lambda x: jnp.dot(x, x, precision="highest")),
+        lengths = list(map(len, self.encoder.tokenize(self.sentences)))
+        useful, peak = (
+            flops.of_encoding(self.encoder.module, lengths) / seconds,
+            flops.matmul_peak(),
         )
-        least = min(timeit.repeat(lambda: product(square).block_until_ready(), number=1, repeat=10))
-        peak = 2 * side**3 / least * jax.local_device_count()
         share = f"{useful / peak:.0%} of the matmul peak of {peak / 1e9:.0f} GFLOP/s"
         return f"{len(lengths)} sentences at {share}"
 

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import segeval
 import torch
 
 from benchmarks.race import Side
@@ -28,6 +27,8 @@ def _number(setting: str) -> int:
 def _segeval_search(
     references: Sequence[Sequence[int]], probabilities: Sequence[Any], thresholds: Sequence[float]
 ) -> tuple[float, float]:
+    import segeval  # The accelerator benchmark shares this file, and has no need of it.
+
     def mean_pk(threshold: float) -> float:
         total = 0.0
         for reference, gaps in zip(references, probabilities, strict=True):

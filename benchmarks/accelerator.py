@@ -1,0 +1,151 @@
+"""Checks the default device against the CPU, and times it beside PyTorch.
+
+    python -m benchmarks.accelerator [--quick] [--json=FILE]
+
+It needs no network and no corpus. It exits 1 if any two results that should agree don't.
+docs/performance.md explains the columns.
+"""
+
+import argparse
+import dataclasses
+import os
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks.device import tables
+from benchmarks.race import Runner, call_alone
+from seg_jax import InputError, storage
+
+FORMAT_VERSION = 1
+TOLERANCES = {"float32": 2e-3, "bfloat16": 0.05}
+"""Of the relative distance between our answer and PyTorch's."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Stage:
+    """`side` names a class in ours.py and peers.py of `device/`.
+
+    A slow card gets fewer sentences than a fast one, so that the whole takes about as long on
+    either: so many for each TFLOP/s of its float32 peak, within limits.
+    """
+
+    title: str
+    side: str
+    sentences_per_tflops: int
+    fewest_sentences: int
+    most_sentences: int
+
+    def sentences(self, peak: float) -> int:
+        wanted = round(self.sentences_per_tflops * peak / 1e12, -2)
+        return int(np.clip(wanted, self.fewest_sentences, self.most_sentences))
+
+
+STAGES = [
+    Stage("Encoding", "Encoding", 300, 72, 16_000),
+    Stage("Fine-tuning", "Tuning", 50, 30, 1_500),
+    Stage("A Dot-BiLSTM epoch", "HeadEpoch", 3_000, 2_000, 20_000),
+]
+
+
+def time_stage(
+    stage: Stage, given: dict[str, Any], peak: float, rounds: int, with_peer: bool
+) -> dict[str, Any]:
+    """Each side has a new process, since a device's peak memory can't be reset."""
+    ours = Runner(f"benchmarks.device.ours.{stage.side}", given)
+    sides, distance = [ours], None
+    if with_peer:
+        sides.append(Runner(f"benchmarks.device.peers.{stage.side}", ours.call("share")))
+        found, expected = (side.call("answer") for side in sides)
+        distance = float(np.linalg.norm(found - expected) / np.linalg.norm(expected))
+    for side in sides:
+        side.warm_up()
+    busy = []
+    for _ in range(rounds):
+        for side in sides:
+            side.take_turn()
+        busy.append(ours.call("busy_seconds"))
+    operations = ours.call("operations")
+    figures = [side.finish() for side in sides]
+    for own, devices in zip(figures, (given["devices"], 1), strict=False):
+        own["share_of_peak"] = operations / own["seconds"] / (peak * devices / given["devices"])
+    figures[0]["waiting_share"] = max(0.0, 1 - statistics.median(busy) / figures[0]["seconds"])
+    return {
+        "stage": stage.title,
+        "dtype": given["dtype"],
+        "sentences": given["sentences"],
+        "seg_jax": figures[0],
+        "pytorch": figures[1] if with_peer else None,
+        "distance": distance,
+        "agrees": distance is None or distance <= TOLERANCES[given["dtype"]],
+    }
+
+
+def check_methods(folder: Path) -> list[dict[str, Any]]:
+    if platforms := os.environ.get("JAX_PLATFORMS"):
+        os.environ["JAX_PLATFORMS"] = ",".join(dict.fromkeys([*platforms.split(","), "cpu"]))
+    rows = call_alone("benchmarks.device.agreement.compare_all", folder / "tiny")
+    print(tables.AGREEMENT_HEADER, *map(tables.agreement_line, rows), sep="\n", flush=True)
+    return rows
+
+
+def time_stages(folder: Path, machine: dict[str, Any], quick: bool) -> list[dict[str, Any]]:
+    with_peer = "torch" in machine["versions"]
+    if with_peer:
+        with_peer = call_alone("benchmarks.device.machine.torch_platform") == machine["platform"]
+    changes = {"num_hidden_layers": 2, "vocab_size": 2000} if quick else {}
+    call_alone("benchmarks.device.made_up.write_encoder", folder / "encoder", changes)
+    print(f"\nThe encoder has roberta-base's {'width, but 2 layers' if quick else 'shape'}.")
+    if not with_peer:
+        print("PyTorch is not installed for this device, so its columns are empty.")
+    print(tables.TIMING_HEADER)
+    rows, peaks = [], machine["matmul_peak"]
+    shared = {"encoder": str(folder / "encoder"), "devices": len(machine["devices"])}
+    for stage in STAGES:
+        for dtype, peak in peaks.items():
+            given = {**shared, "dtype": dtype, "sentences": stage.sentences(peaks["float32"])}
+            rows.append(time_stage(stage, given, peak, 1 if quick else 3, with_peer))
+            print(tables.timing_line(rows[-1]), flush=True)
+    return rows
+
+
+def measure(quick: bool, output: Path) -> dict[str, Any]:
+    """This process never starts JAX, which would keep a TPU from those that do the work."""
+    start, machine = time.monotonic(), call_alone("benchmarks.device.machine.describe")
+    print(tables.machine_line(machine), flush=True)
+    record = {"quick": quick, **machine}
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["SEG_JAX_CACHE"] = folder
+        record["agreement"] = check_methods(Path(folder))
+        storage.write_json(output, record, FORMAT_VERSION)  # In case the timing fails.
+        record["timing"] = time_stages(Path(folder), machine, quick)
+    record["seconds"] = time.monotonic() - start
+    storage.write_json(output, record, FORMAT_VERSION)
+    print(f"\nThat took {record['seconds']:.0f} s. Every figure is in {output}.")
+    return record
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--quick", action="store_true", help="a shallow encoder, and one turn")
+    parser.add_argument("--json", default="runs/accelerator.json", help="gets every figure")
+    arguments = parser.parse_args()
+    os.environ |= {"HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_PROGRESS_BARS": "1", "TQDM_DISABLE": "1"}
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # PyTorch shares any GPU.
+    try:
+        record = measure(arguments.quick, storage.local_path(arguments.json, "--json"))
+    except InputError as error:
+        sys.exit(f"Error: {error}")
+    if wrong := [row for row in record["agreement"] + record["timing"] if not row["agrees"]]:
+        names = (f"{row.get('method') or row['stage']} in {row['dtype']}" for row in wrong)
+        sys.exit(f"Error: the results disagree for {', '.join(names)}.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,120 @@
+"""Each trainable method's loss and gradient on the default device, against those on the CPU."""
+
+import concurrent.futures
+import dataclasses
+import os
+from operator import itemgetter
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+import optax
+
+import seg_jax
+from benchmarks.device import made_up
+from seg_jax import parallel
+from seg_jax.methods.base import Method
+from seg_jax.methods.cosine import CosineTuning
+from seg_jax.methods.pairs import PairMethod
+from seg_jax.methods.table import METHODS
+from seg_jax.parallel import Tree
+
+TOLERANCES = {"float32": 2e-3, "bfloat16": 0.15}
+"""Of relative errors. bfloat16 keeps 8 bits, and its rounding can change what pooling picks."""
+
+TRAINABLE: dict[str, type[Method]] = {
+    **{name: method for name, method in METHODS.items() if method.loss is not Method.loss},
+    "fine-tuning": CosineTuning,
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class Case:
+    """A method at its config's sizes, with random weights, prepared documents and one batch."""
+
+    name: str
+    dtype: str
+    method: Method
+    params: Tree
+    inputs: Any
+    batch: Tree
+
+
+def build_case(name: str, dtype: str, encoder: Path) -> Case:
+    """`dtype` is that of the encoder, which `made_up.TINY` suits."""
+    overrides = {"encoder.name": encoder, "encoder.dtype": dtype, "encoder.max_tokens": 32}
+    file = name if name in METHODS else "no_boundaries"  # Fine-tuning has no config of its own.
+    config = seg_jax.load_config(f"configs/{file}.py", overrides)
+    method = TRAINABLE[name](config.model, config.encoder)
+    documents = made_up.documents(60, longest_section=4, longest_line=12)
+    method.study(documents)
+    method.calibrate(inputs := method.prepare(documents))
+    batch = next(method.batches(inputs, 4, np.random.default_rng(0))[1])
+    return Case(name, dtype, method, made_up.random_weights(method.shapes(), 0.1), inputs, batch)
+
+
+def on_the_device(case: Case) -> tuple[float, Tree]:
+    """The mean loss and its gradient, from the step that training takes."""
+    keeps_gradient = optax.trace(decay=0)
+    step = parallel.train_step(
+        lambda params, batch, _: case.method.loss(params, batch, jax.random.key(0)), keeps_gradient
+    )
+    zeros = optax.TraceState(jax.tree.map(np.zeros_like, case.params))
+    state = {"params": case.params, "optimizer": zeros, "step": np.zeros((), np.int32)}
+    state, (total, count) = jax.device_get(step(parallel.replicate(state), case.batch, 0, 1.0))
+    return total / count, state["optimizer"].trace
+
+
+def on_the_cpu(case: Case) -> tuple[float, Tree]:
+    """The same without pmap, and with LLVM's optimiser off, so that a CPU is put to a test too."""
+    gradient = jax.jit(
+        jax.value_and_grad(
+            lambda params, batch: case.method.loss(params, batch, jax.random.key(0)), has_aux=True
+        ),
+        compiler_options={"xla_backend_optimization_level": 0},
+    )
+    # Dropout's draws follow a row's place on its device, so the rows are shared out as there.
+    shards, cpu = parallel.split_rows(case.batch, jax.device_count()), jax.devices("cpu")[0]
+    sums = [
+        gradient(*jax.device_put((case.params, jax.tree.map(itemgetter(number), shards)), cpu))
+        for number in range(jax.device_count())
+    ]
+    (total, count), gradients = jax.tree.map(lambda *own: np.sum(own, 0), *jax.device_get(sums))
+    return total / count, jax.tree.map(lambda array: array / count, gradients)
+
+
+def gradient_error(found: Tree, expected: Tree) -> float:
+    """The largest relative error of any parameter's gradient. It is NaN if any value is.
+
+    Some gradients are only rounding noise, so none counts as less than a hundredth of the whole.
+    """
+    sizes = np.array([np.linalg.norm(leaf) for leaf in jax.tree.leaves(expected)])
+    errors = jax.tree.leaves(jax.tree.map(lambda a, b: np.linalg.norm(a - b), found, expected))
+    return float(np.max(errors / np.maximum(sizes, 0.01 * np.linalg.norm(sizes))))
+
+
+def compare(case: Case) -> dict[str, Any]:
+    """A row of the report."""
+    # An accelerator would round float32 products, by more than many a fault changes them.
+    with jax.default_matmul_precision("highest"):
+        (loss, gradient), (cpu_loss, cpu_gradient) = on_the_device(case), on_the_cpu(case)
+    errors = {
+        "loss_error": float(abs(loss / cpu_loss - 1)),
+        "gradient_error": gradient_error(gradient, cpu_gradient),
+    }
+    agrees = all(error <= TOLERANCES[case.dtype] for error in errors.values())
+    return {"method": case.name, "dtype": case.dtype, **errors, "agrees": agrees}
+
+
+def compare_all(folder: Path) -> list[dict[str, Any]]:
+    """Every method in float32, and in bfloat16 too if it trains the encoder."""
+    made_up.write_encoder(folder, made_up.TINY)
+    cases = (
+        build_case(name, dtype, folder)
+        for name, method in TRAINABLE.items()
+        for dtype in (TOLERANCES if issubclass(method, PairMethod) else ["float32"])
+    )
+    # Nearly all the time goes to compiling, which threads can share.
+    with concurrent.futures.ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
+        return list(pool.map(compare, cases))

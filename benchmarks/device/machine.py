@@ -1,0 +1,31 @@
+"""What the benchmark runs on."""
+
+import importlib.metadata
+import importlib.util
+import platform
+from typing import Any
+
+
+def describe() -> dict[str, Any]:
+    """JAX's devices, their matmul peaks in operations a second, and the versions."""
+    import jax
+
+    from benchmarks.stages import flops
+    from seg_jax import backend
+
+    backend.start()
+    libraries = ["jax", "flax", *(["torch"] if importlib.util.find_spec("torch") else [])]
+    return {
+        "platform": jax.default_backend(),
+        "devices": [device.device_kind for device in jax.local_devices()],
+        "matmul_peak": {dtype: flops.matmul_peak(dtype) for dtype in ("float32", "bfloat16")},
+        "versions": {"python": platform.python_version()}
+        | {name: importlib.metadata.version(name) for name in libraries},
+    }
+
+
+def torch_platform() -> str:
+    """Where PyTorch would run, by JAX's name for it."""
+    import torch
+
+    return "gpu" if torch.cuda.is_available() else "cpu"

@@ -1,0 +1,163 @@
+"""Our side of each stage in benchmarks/accelerator.py. It makes up the inputs for both sides."""
+
+import abc
+import itertools
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+from unittest import mock
+
+import jax
+import numpy as np
+from ml_collections import ConfigDict
+
+import seg_jax
+from benchmarks.device import made_up
+from benchmarks.race import Side
+from benchmarks.stages import flops
+from seg_jax.encoders import SentenceEncoder
+from seg_jax.methods.cosine import CosineTuning
+from seg_jax.methods.documents import Prepared
+from seg_jax.methods.heads import DotBiLSTMMethod
+from seg_jax.metrics.segmentations import boundaries
+from seg_jax.training.trainer import Trainer
+
+MATMUL_PRECISIONS = {"float32": "highest", "bfloat16": "BF16_BF16_F32"}
+"""A head has no dtype of its own, so JAX's default precision gives it one."""
+
+
+class DeviceClock:
+    """Stands in for `jax.pmap`, through which all our work on a device goes.
+
+    While `seconds` is a number, each call is waited for, and its time is added to that.
+    """
+
+    def __init__(self) -> None:
+        self._pmap = jax.pmap
+        self.seconds: float | None = None
+
+    def pmap(self, *arguments: Any, **options: Any) -> Callable[..., Any]:
+        mapped = self._pmap(*arguments, **options)
+
+        def call(*inputs: Any) -> Any:
+            if self.seconds is None:
+                return mapped(*inputs)
+            start = time.perf_counter()
+            outputs = jax.block_until_ready(mapped(*inputs))
+            self.seconds += time.perf_counter() - start
+            return outputs
+
+        return call
+
+
+class _Stage(Side):
+    """`given` has an `encoder` folder, a `dtype` and a number of `sentences`."""
+
+    def __init__(self, given: dict[str, Any]) -> None:
+        super().__init__(given)
+        # transformers would import PyTorch, whose memory is not ours.
+        sys.modules.setdefault("torch", None)  # type: ignore[arg-type]
+        overrides = {"encoder.name": given["encoder"], "encoder.dtype": given["dtype"]}
+        self.config = seg_jax.load_config("configs/dot_bilstm.py", overrides)
+        self.documents = made_up.documents(given["sentences"])
+        self.sentences = [s for document in self.documents for s in document.sentences]
+        self._clock = DeviceClock()
+        with mock.patch.object(jax, "pmap", self._clock.pmap):
+            self.build()
+
+    @abc.abstractmethod
+    def build(self) -> None:
+        """Makes all that `run` needs."""
+
+    @abc.abstractmethod
+    def operations(self) -> float:
+        """Those in the matrix products that `run` needs, without padding or recomputing."""
+
+    def busy_seconds(self) -> float:
+        """How long the device works in a `run`. The rest of that time, it waits for the host."""
+        self._clock.seconds = 0.0
+        self.run(None)
+        seconds, self._clock.seconds = self._clock.seconds, None
+        return seconds
+
+
+class Encoding(_Stage):
+    def build(self) -> None:
+        self.encoder = SentenceEncoder(self.config.encoder.name, dtype=self.config.encoder.dtype)
+
+    def share(self) -> Any:
+        return {"config": self.config.to_dict(), "sentences": self.sentences}
+
+    def answer(self) -> Any:
+        return self.encoder.encode(self.sentences[:8])
+
+    def run(self, setting: Any) -> object:
+        return self.encoder.encode(self.sentences)
+
+    def operations(self) -> float:
+        lengths = list(map(len, self.encoder.tokenize(self.sentences)))
+        return flops.of_encoding(self.encoder.module, lengths)
+
+
+class Tuning(Encoding):
+    def build(self) -> None:
+        method = CosineTuning({}, self.config.encoder)
+        self.encoder, self.inputs = method.encoder, method.prepare(self.documents)
+        settings = ConfigDict({**self.config.encoder.finetune, "warmup_epochs": 0})
+        self.trainer = Trainer(method, settings, 0)
+
+    def share(self) -> Any:
+        pairs = [
+            (*pair, -1.0 if end else 1.0)
+            for d in self.documents
+            for pair, end in zip(
+                itertools.pairwise(d.sentences), boundaries([d.segments])[:-1], strict=True
+            )
+        ]
+        return {**super().share(), "pairs": pairs}
+
+    def answer(self) -> Any:
+        params, tokens = self.trainer.params["encoder"], self.inputs.tokens[:8]
+        return self.encoder.encode_tokens(params, tokens, lambda count: None)
+
+    def run(self, setting: Any) -> object:
+        return self.trainer.run_epoch(self.inputs, 1)
+
+    def operations(self) -> float:
+        return 3 * super().operations()  # A product's gradient takes two more.
+
+
+class HeadEpoch(_Stage):
+    def build(self) -> None:
+        jax.config.update("jax_default_matmul_precision", MATMUL_PRECISIONS[self.given["dtype"]])
+        self.method = DotBiLSTMMethod(self.config.model, self.config.encoder)
+        random, width = np.random.default_rng(0), self.method.encoder.module.hidden
+        lengths = list(map(len, self.documents))
+        self.vectors = [0.25 * random.standard_normal((n, width), np.float32) for n in lengths]
+        ends = [boundaries([document.segments]) for document in self.documents]
+        self.inputs = Prepared(lengths, lengths, {"sentences": self.vectors, "ends": ends})
+        self.trainer = Trainer(self.method, self.config.train, 0)
+
+    def share(self) -> Any:
+        segments = [document.segments for document in self.documents]
+        return {
+            "config": self.config.to_dict(),
+            "params": jax.tree.map(np.array, self.trainer.params),
+            "train": list(zip(self.vectors, segments, strict=True)),
+        }
+
+    def answer(self) -> Any:
+        outputs = self.method.predict(self.trainer.params, self.inputs)
+        # An untrained head says about a half everywhere, which any two would agree on.
+        return np.concatenate([output.probabilities for output in outputs]) - 0.5
+
+    def run(self, setting: Any) -> object:
+        return self.trainer.run_epoch(self.inputs, 1)
+
+    def operations(self) -> float:
+        """Each weight is used once a sentence, and twice more for the gradient."""
+        weights = sum(leaf.size for leaf in jax.tree.leaves(self.trainer.params))
+        # The sentence vectors need no gradient of their own.
+        first = self.trainer.params["lstm"]["layer_0"]["input_kernel"].size
+        return 2.0 * (3 * weights - first) * len(self.sentences)
