@@ -49,6 +49,7 @@ setup(
         "numpy>=2.1,<3",
         "optax>=0.2.6,<0.3",
         "orbax-checkpoint>=0.12,<0.13",
+        "pyarrow>=18",
         "safetensors>=0.6,<1",
         "scikit-learn>=1.6,<2",
         "scipy>=1.14,<2",
@@ -60,6 +61,7 @@ setup(
     ],
     extras_require={
         "cuda": ["jax[cuda12]"],
+        "cuda13": ["jax[cuda13]"],
         "tpu": ["jax[tpu]"],
         "tensorboard": ["tensorboardX>=2.6.2,<3", "tensorboard>=2.18,<3"],
         "langchain": ["langchain-text-splitters>=1,<2"],

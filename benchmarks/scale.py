@@ -21,6 +21,7 @@ from pathlib import Path
 import numpy as np
 
 import seg_jax
+from benchmarks.mock_archive import ARTICLES
 from benchmarks.race import peak_gib
 from seg_jax.data.corpus import read_entries
 from seg_jax.data.document import Article, Section
@@ -29,8 +30,7 @@ from seg_jax.data.sentences import get_splitter
 from seg_jax.data.splits import SAMPLE
 from seg_jax.memory import reuse_freed_memory
 
-EN_CITY = {"train": 13_679, "validation": 1_953, "test": 3_907}
-MEAN_SENTENCES = 44  # Of its articles.
+MEAN_SENTENCES = 44  # Of en_city's articles.
 
 
 def like_en_city(articles: list[Article], splitter: str) -> list[Article]:
@@ -46,7 +46,7 @@ def like_en_city(articles: list[Article], splitter: str) -> list[Article]:
 def corpus_line(articles: list[Article], share: float, splitter: str) -> str:
     with tempfile.TemporaryDirectory() as folder:
         stream = enumerate(itertools.cycle(articles))
-        for split, count in EN_CITY.items():
+        for split, count in ARTICLES["en_city"].items():
             with Path(folder, f"{split}.jsonl").open("w") as file:
                 for number, article in itertools.islice(stream, round(share * count)):
                     sections = list(map(vars, article.sections))

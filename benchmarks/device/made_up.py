@@ -1,6 +1,7 @@
 """Encoders with random weights and documents of random words, so that nothing is downloaded."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -47,12 +48,12 @@ def random_weights(shapes: Any, deviation: float) -> Any:
     return jax.tree.map_with_path(draw, shapes)
 
 
-def write_encoder(folder: Path, changes: dict[str, int]) -> None:
+def write_encoder(folder: Path, changes: dict[str, int], words: Sequence[str] = _WORDS) -> None:
     """A model in Hugging Face's layout, of roberta-base's shape apart from `changes`."""
     description = folder / "description"
     description.mkdir(parents=True)
     (description / "config.json").write_text(json.dumps(ROBERTA_BASE | changes))
-    (description / "vocab.txt").write_text("\n".join(_SPECIAL + _WORDS))
+    (description / "vocab.txt").write_text("\n".join([*_SPECIAL, *words]))
     (description / "tokenizer_config.json").write_text('{"tokenizer_class": "BertTokenizer"}')
     module, tokens = pretrained.load_module(description, np.float32), np.zeros((1, 2), np.int32)
     shapes = jax.eval_shape(module.init, jax.random.key(0), tokens, tokens)["params"]

@@ -2,15 +2,18 @@
 
 import contextlib
 import http.client
+import os
 import shutil
 import sys
 import tarfile
 import urllib.request
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, ClassVar
 
 import filelock
+import pyarrow
+import pyarrow.parquet
 import tensorflow_datasets as tfds
 from tqdm.auto import tqdm
 
@@ -55,10 +58,18 @@ class _LocalInfo(tfds.core.DatasetInfo):
         """Skips a look-up in Google's bucket, which lacks this corpus and stalls when offline."""
 
 
+class _ParquetWriter(tfds.core.ExampleWriter):
+    """That of TFDS 4.9.10 silently skips most of a shard's examples after the first hundred."""
+
+    def write(self, path: Any, examples: Iterable[tuple[Any, bytes]]) -> None:
+        column = pyarrow.array([example for _, example in examples], pyarrow.binary())
+        pyarrow.parquet.write_table(pyarrow.table({"data": column}), os.fspath(path))
+
+
 class Wikisection(tfds.core.GeneratorBasedBuilder):
     """Articles as lists of labelled sections, in the archive's order and without abstracts."""
 
-    VERSION = tfds.core.Version("1.0.0")
+    VERSION = tfds.core.Version("1.0.1")  # A cache of 1.0.0 lacks the skipped examples.
     BUILDER_CONFIGS: ClassVar = [tfds.core.BuilderConfig(name=name) for name in WIKISECTION_CORPORA]
 
     def _info(self) -> tfds.core.DatasetInfo:
@@ -76,6 +87,9 @@ class Wikisection(tfds.core.GeneratorBasedBuilder):
             license="CC BY-SA 3.0",
             disable_shuffling=True,
         )
+
+    def _example_writer(self) -> tfds.core.ExampleWriter:
+        return _ParquetWriter(tfds.core.FileFormat.PARQUET)
 
     def _split_generators(self, dl_manager: tfds.download.DownloadManager) -> dict[str, Any]:
         archive = _fetch_archive()
@@ -108,7 +122,7 @@ def _articles(source: Any) -> Iterator[Article]:
 def load_wikisection(corpus: str) -> dict[str, list[Article]]:
     """The three splits of one corpus, prepared in the cache at first use."""
     folder = storage.cache_folder() / "tfds"
-    prepared = folder / "wikisection" / corpus
+    prepared = folder / "wikisection" / corpus / str(Wikisection.VERSION)
     # TFDS prints its progress, and standard output is for results.
     with filelock.FileLock(folder / "lock"), contextlib.redirect_stdout(sys.stderr):
         if not prepared.exists():
@@ -118,7 +132,11 @@ def load_wikisection(corpus: str) -> dict[str, list[Article]]:
             builder.download_and_prepare(
                 download_config=tfds.download.DownloadConfig(try_download_gcs=False)
             )
-            return {split: list(_articles(s)) for split, s in builder.as_data_source().items()}
+            splits = {split: list(_articles(s)) for split, s in builder.as_data_source().items()}
+            for split, articles in splits.items():
+                if len(articles) != (written := builder.info.splits[split].num_examples):
+                    raise ValueError(f"{split} has {len(articles)} of its {written} articles")
+            return splits
         except InputError:
             raise
         except Exception as error:  # TFDS, protobuf and Arrow each raise their own kinds.

@@ -1,3 +1,4 @@
+import pyarrow.parquet
 import pytest
 
 from seg_jax import InputError, default_config
@@ -39,6 +40,20 @@ def test_each_corpus_is_downloaded_and_keeps_its_order(archive, corpus, capsys):
     assert not capsys.readouterr().out
 
 
+def test_no_article_of_a_large_split_is_lost(serve_wikisection):
+    serve_wikisection(lambda name: [{"id": str(n), **ARTICLE} for n in range(350)])
+    for articles in wikisection.load_wikisection("en_city").values():
+        assert [article.id for article in articles] == list(map(str, range(350)))
+
+
+def test_a_prepared_corpus_that_lacks_articles_is_refused(archive, empty_cache):
+    load()
+    path = next(empty_cache.rglob("*-test.parquet*"))
+    pyarrow.parquet.write_table(pyarrow.parquet.read_table(path)[:5], path)
+    with pytest.raises(InputError, match="test has 5 of its 12 articles"):
+        load()
+
+
 def test_a_flag_and_an_empty_section_pass_through_the_builder(serve_wikisection):
     sections = ["Its twin is \U0001f1f1\U0001f1e7 Baalbek\n", "", "Rain falls.\n"]
     serve_wikisection(lambda name: [tiny.annotated(sections, utf16=True)])
@@ -70,5 +85,5 @@ def test_an_archive_with_another_checksum_is_refused(archive):
 def test_a_damaged_prepared_corpus_says_what_to_delete(archive, empty_cache):
     load()
     next(empty_cache.rglob("*.parquet*")).write_bytes(b"junk")
-    with pytest.raises(InputError, match=r"tfds/wikisection/en_city .*Delete that folder"):
+    with pytest.raises(InputError, match=r"tfds/wikisection/en_city/1.0.1 .*Delete that folder"):
         load()
