@@ -7,9 +7,9 @@ docs/performance.md explains the columns.
 """
 
 import argparse
+import concurrent.futures
 import dataclasses
 import os
-import statistics
 import sys
 import tempfile
 import time
@@ -53,28 +53,48 @@ STAGES = [
 ]
 
 
+def _start_peer(stage: Stage, inputs: Any) -> tuple[Runner, np.ndarray]:
+    peer = Runner(f"benchmarks.device.peers.{stage.side}", inputs)
+    return peer, peer.call("answer")
+
+
+def _warm_sides(
+    stage: Stage, given: dict[str, Any], with_peer: bool
+) -> tuple[list[Runner], float | None]:
+    """Ours and any peer, ready to be timed, and the relative distance between their answers.
+
+    Each side has a new process, since a device's peak memory can't be reset.
+    """
+    ours = Runner(f"benchmarks.device.ours.{stage.side}", given)
+    if not with_peer:
+        ours.warm_up()
+        return [ours], None
+    with concurrent.futures.ThreadPoolExecutor(1) as pool:  # The peer starts while we compile.
+        starting = pool.submit(_start_peer, stage, ours.call("share"))
+        answer = ours.call("answer")
+        ours.warm_up()
+    peer, expected = starting.result()
+    peer.warm_up()
+    return [ours, peer], float(np.linalg.norm(answer - expected) / np.linalg.norm(expected))
+
+
 def time_stage(
     stage: Stage, given: dict[str, Any], peak: float, rounds: int, with_peer: bool
 ) -> dict[str, Any]:
-    """Each side has a new process, since a device's peak memory can't be reset."""
-    ours = Runner(f"benchmarks.device.ours.{stage.side}", given)
-    sides, distance = [ours], None
-    if with_peer:
-        sides.append(Runner(f"benchmarks.device.peers.{stage.side}", ours.call("share")))
-        found, expected = (side.call("answer") for side in sides)
-        distance = float(np.linalg.norm(found - expected) / np.linalg.norm(expected))
-    for side in sides:
-        side.warm_up()
-    busy = []
+    """A row of the report. `peak` is that of all our devices, and the peer has one of them."""
+    sides, distance = _warm_sides(stage, given, with_peer)
+    ours, apart = sides[0], []
     for _ in range(rounds):
+        apart.append(ours.call("device_and_host_seconds"))
         for side in sides:
             side.take_turn()
-        busy.append(ours.call("busy_seconds"))
     operations = ours.call("operations")
     figures = [side.finish() for side in sides]
     for own, devices in zip(figures, (given["devices"], 1), strict=False):
         own["share_of_peak"] = operations / own["seconds"] / (peak * devices / given["devices"])
-    figures[0]["waiting_share"] = max(0.0, 1 - statistics.median(busy) / figures[0]["seconds"])
+    # The device waits whenever it does not work. That can't be longer than the host works.
+    (device, host), seconds = np.median(apart, axis=0), figures[0]["seconds"]
+    figures[0]["waiting_share"] = float(np.clip(seconds - device, 0, host) / seconds)
     return {
         "stage": stage.title,
         "dtype": given["dtype"],
@@ -86,10 +106,10 @@ def time_stage(
     }
 
 
-def check_methods(folder: Path) -> list[dict[str, Any]]:
+def check_methods(folder: Path, quick: bool) -> list[dict[str, Any]]:
     if platforms := os.environ.get("JAX_PLATFORMS"):
         os.environ["JAX_PLATFORMS"] = ",".join(dict.fromkeys([*platforms.split(","), "cpu"]))
-    rows = call_alone("benchmarks.device.agreement.compare_all", folder / "tiny")
+    rows = call_alone("benchmarks.device.agreement.compare_all", folder / "tiny", quick)
     print(tables.AGREEMENT_HEADER, *map(tables.agreement_line, rows), sep="\n", flush=True)
     return rows
 
@@ -121,7 +141,7 @@ def measure(quick: bool, output: Path) -> dict[str, Any]:
     record = {"quick": quick, **machine}
     with tempfile.TemporaryDirectory() as folder:
         os.environ["SEG_JAX_CACHE"] = folder
-        record["agreement"] = check_methods(Path(folder))
+        record["agreement"] = check_methods(Path(folder), quick)
         storage.write_json(output, record, FORMAT_VERSION)  # In case the timing fails.
         record["timing"] = time_stages(Path(folder), machine, quick)
     record["seconds"] = time.monotonic() - start

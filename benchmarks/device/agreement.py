@@ -23,6 +23,10 @@ from seg_jax.parallel import Tree
 TOLERANCES = {"float32": 2e-3, "bfloat16": 0.15}
 """Of relative errors. bfloat16 keeps 8 bits, and its rounding can change what pooling picks."""
 
+_PLAIN_CODE: dict[str, Any] = {"xla_backend_optimization_level": 0}
+if jax.__version_info__ < (0, 11):  # Its older emitters compile four times as fast.
+    _PLAIN_CODE["xla_cpu_use_fusion_emitters"] = False
+
 TRAINABLE: dict[str, type[Method]] = {
     **{name: method for name, method in METHODS.items() if method.loss is not Method.loss},
     "fine-tuning": CosineTuning,
@@ -67,12 +71,12 @@ def on_the_device(case: Case) -> tuple[float, Tree]:
 
 
 def on_the_cpu(case: Case) -> tuple[float, Tree]:
-    """The same without pmap, and with LLVM's optimiser off, so that a CPU is put to a test too."""
+    """The same without pmap, and from other machine code, so that a CPU is put to a test too."""
     gradient = jax.jit(
         jax.value_and_grad(
             lambda params, batch: case.method.loss(params, batch, jax.random.key(0)), has_aux=True
         ),
-        compiler_options={"xla_backend_optimization_level": 0},
+        compiler_options=_PLAIN_CODE,
     )
     # Dropout's draws follow a row's place on its device, so the rows are shared out as there.
     shards, cpu = parallel.split_rows(case.batch, jax.device_count()), jax.devices("cpu")[0]
@@ -107,8 +111,10 @@ def compare(case: Case) -> dict[str, Any]:
     return {"method": case.name, "dtype": case.dtype, **errors, "agrees": agrees}
 
 
-def compare_all(folder: Path) -> list[dict[str, Any]]:
+def compare_all(folder: Path, quick: bool) -> list[dict[str, Any]]:
     """Every method in float32, and in bfloat16 too if it trains the encoder."""
+    if quick and jax.default_backend() == "cpu":
+        jax.config.update("jax_disable_most_optimizations", True)
     made_up.write_encoder(folder, made_up.TINY)
     cases = (
         build_case(name, dtype, folder)

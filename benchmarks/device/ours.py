@@ -74,12 +74,12 @@ class _Stage(Side):
     def operations(self) -> float:
         """Those in the matrix products that `run` needs, without padding or recomputing."""
 
-    def busy_seconds(self) -> float:
-        """How long the device works in a `run`. The rest of that time, it waits for the host."""
-        self._clock.seconds = 0.0
+    def device_and_host_seconds(self) -> tuple[float, float]:
+        """How long each works in a `run`, when they are made to take turns."""
+        self._clock.seconds, start = 0.0, time.perf_counter()
         self.run(None)
-        seconds, self._clock.seconds = self._clock.seconds, None
-        return seconds
+        device, self._clock.seconds = self._clock.seconds, None
+        return device, time.perf_counter() - start - device
 
 
 class Encoding(_Stage):
