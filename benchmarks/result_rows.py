@@ -26,7 +26,7 @@ MULTILINGUAL = {"encoder.name": "sentence-transformers/paraphrase-multilingual-M
 TUNED = {"encoder.finetune.epochs": 1}
 ONE_EPOCH = {**SMALL, "train.epochs": 1, "train.learning_rate": 1e-4}
 CAPPED = {"data.max_train_documents": 120, "data.max_validation_documents": 30}
-FEW = {"train.batch_size": 16, "data.max_train_documents": 30, "data.max_validation_documents": 15}
+CONTEXT_BUDGET = {**ONE_EPOCH, "train.batch_size": 16, "data.max_train_documents": 100}
 PART = {"data.max_train_documents": 80}
 HALF = {"train.epochs": 20}
 GERMAN: dict[str, Any] = {"corpus": "wikipedia_de", "table": "languages"}
@@ -61,12 +61,13 @@ ROWS = [
     ),
     *(
         Row(
-            f"cross_segment_{n}_few",
+            f"context_{n}",
             f"Cross-segment BERT, {n} sentences",
             "cross_segment",
-            {**ONE_EPOCH, "model.context": n, **FEW},
+            {**CONTEXT_BUDGET, "model.context": n},
+            table="context",
         )
-        for n in (4, 6)
+        for n in (2, 4, 6)
     ),
     *(
         Row(
