@@ -13,6 +13,7 @@ import os
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -85,16 +86,20 @@ def time_stage(
     sides, distance = _warm_sides(stage, given, with_peer)
     ours, apart = sides[0], []
     for _ in range(rounds):
-        apart.append(ours.call("device_and_host_seconds"))
+        apart.append(ours.call("seconds_apart"))
         for side in sides:
             side.take_turn()
     operations = ours.call("operations")
     figures = [side.finish() for side in sides]
     for own, devices in zip(figures, (given["devices"], 1), strict=False):
         own["share_of_peak"] = operations / own["seconds"] / (peak * devices / given["devices"])
-    # The device waits whenever it does not work. That can't be longer than the host works.
-    (device, host), seconds = np.median(apart, axis=0), figures[0]["seconds"]
-    figures[0]["waiting_share"] = float(np.clip(seconds - device, 0, host) / seconds)
+    # The device waits whenever it does not work, which can't be for longer than the host works.
+    # It may or may not work during dispatch, so there is a least share and a most.
+    (host, dispatch, device), seconds = np.median(apart, axis=0), figures[0]["seconds"]
+    figures[0]["waiting_share"] = [
+        float(np.clip(seconds - device - dispatch, 0, host) / seconds),
+        float(np.clip(seconds - device, 0, host + dispatch) / seconds),
+    ]
     return {
         "stage": stage.title,
         "dtype": given["dtype"],
@@ -114,7 +119,7 @@ def check_methods(folder: Path, quick: bool) -> list[dict[str, Any]]:
     return rows
 
 
-def time_stages(folder: Path, machine: dict[str, Any], quick: bool) -> list[dict[str, Any]]:
+def time_stages(folder: Path, machine: dict[str, Any], quick: bool) -> Iterator[dict[str, Any]]:
     with_peer = "torch" in machine["versions"]
     if with_peer:
         with_peer = call_alone("benchmarks.device.machine.torch_platform") == machine["platform"]
@@ -123,27 +128,31 @@ def time_stages(folder: Path, machine: dict[str, Any], quick: bool) -> list[dict
     print(f"\nThe encoder has roberta-base's {'width, but 2 layers' if quick else 'shape'}.")
     if not with_peer:
         print("PyTorch is not installed for this device, so its columns are empty.")
+    if "bfloat16" not in machine["matmul_peak"]:
+        print("This GPU has no bfloat16 products, so only float32 is timed.")
     print(tables.TIMING_HEADER)
-    rows, peaks = [], machine["matmul_peak"]
+    peaks = machine["matmul_peak"]
     shared = {"encoder": str(folder / "encoder"), "devices": len(machine["devices"])}
     for stage in STAGES:
         for dtype, peak in peaks.items():
             given = {**shared, "dtype": dtype, "sentences": stage.sentences(peaks["float32"])}
-            rows.append(time_stage(stage, given, peak, 1 if quick else 3, with_peer))
-            print(tables.timing_line(rows[-1]), flush=True)
-    return rows
+            row = time_stage(stage, given, peak, 1 if quick else 3, with_peer)
+            print(tables.timing_line(row), flush=True)
+            yield row
 
 
 def measure(quick: bool, output: Path) -> dict[str, Any]:
     """This process never starts JAX, which would keep a TPU from those that do the work."""
     start, machine = time.monotonic(), call_alone("benchmarks.device.machine.describe")
     print(tables.machine_line(machine), flush=True)
-    record = {"quick": quick, **machine}
+    record = {"quick": quick, **machine, "timing": []}
     with tempfile.TemporaryDirectory() as folder:
         os.environ["SEG_JAX_CACHE"] = folder
         record["agreement"] = check_methods(Path(folder), quick)
-        storage.write_json(output, record, FORMAT_VERSION)  # In case the timing fails.
-        record["timing"] = time_stages(Path(folder), machine, quick)
+        storage.write_json(output, record, FORMAT_VERSION)  # And after each row, in case one fails.
+        for row in time_stages(Path(folder), machine, quick):
+            record["timing"].append(row)
+            storage.write_json(output, record, FORMAT_VERSION)
     record["seconds"] = time.monotonic() - start
     storage.write_json(output, record, FORMAT_VERSION)
     print(f"\nThat took {record['seconds']:.0f} s. Every figure is in {output}.")

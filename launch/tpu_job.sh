@@ -38,6 +38,9 @@ install_and_run() {
 
 # In a session of its own, with no tie to the connection. It inherits the lock as descriptor 9.
 start() {
+  if [[ -s $state/status && $(<"$state/status") != 0 ]]; then
+    echo "The last job on $(hostname) failed: $(tail --lines=1 "$state/log")" >&2
+  fi
   exec 9>"$state/lock"
   flock --wait 10 9
   echo "${*@Q}" >"$state/arguments"

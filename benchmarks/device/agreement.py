@@ -98,21 +98,26 @@ def gradient_error(found: Tree, expected: Tree) -> float:
     return float(np.max(errors / np.maximum(sizes, 0.01 * np.linalg.norm(sizes))))
 
 
-def compare(case: Case) -> dict[str, Any]:
-    """A row of the report."""
-    # An accelerator would round float32 products, by more than many a fault changes them.
-    with jax.default_matmul_precision("highest"):
+def compare(case: Case, precision: str = "highest") -> dict[str, Any]:
+    """A row of the report.
+
+    At the `default` precision, at which heads train, an accelerator rounds float32 products by
+    more than many a fault changes them. So that gets bfloat16's tolerance.
+    """
+    with jax.default_matmul_precision(precision):
         (loss, gradient), (cpu_loss, cpu_gradient) = on_the_device(case), on_the_cpu(case)
     errors = {
         "loss_error": float(abs(loss / cpu_loss - 1)),
         "gradient_error": gradient_error(gradient, cpu_gradient),
     }
-    agrees = all(error <= TOLERANCES[case.dtype] for error in errors.values())
-    return {"method": case.name, "dtype": case.dtype, **errors, "agrees": agrees}
+    rounded = precision == "default"
+    agrees = all(e <= TOLERANCES["bfloat16" if rounded else case.dtype] for e in errors.values())
+    dtype = f"{case.dtype}, default precision" if rounded else case.dtype
+    return {"method": case.name, "dtype": dtype, **errors, "agrees": agrees}
 
 
 def compare_all(folder: Path, quick: bool) -> list[dict[str, Any]]:
-    """Every method in float32, and in bfloat16 too if it trains the encoder."""
+    """Every method in float32, those that train the encoder in bfloat16, and a head as trained."""
     if quick and jax.default_backend() == "cpu":
         jax.config.update("jax_disable_most_optimizations", True)
     made_up.write_encoder(folder, made_up.TINY)
@@ -123,4 +128,6 @@ def compare_all(folder: Path, quick: bool) -> list[dict[str, Any]]:
     )
     # Nearly all the time goes to compiling, which threads can share.
     with concurrent.futures.ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
-        return list(pool.map(compare, cases))
+        rows = pool.map(compare, cases)
+        as_trained = pool.submit(compare, build_case("dot_bilstm", "float32", folder), "default")
+        return [*rows, as_trained.result()]

@@ -15,10 +15,13 @@ def describe() -> dict[str, Any]:
 
     backend.start()
     libraries = ["jax", "flax", *(["torch"] if importlib.util.find_spec("torch") else [])]
+    # A GPU before Ampere, such as Colab's T4, refuses to compile a product in bfloat16.
+    old_gpu = jax.default_backend() == "gpu" and float(jax.devices()[0].compute_capability) < 8
+    dtypes = ["float32"] if old_gpu else ["float32", "bfloat16"]
     return {
         "platform": jax.default_backend(),
         "devices": [device.device_kind for device in jax.local_devices()],
-        "matmul_peak": {dtype: flops.matmul_peak(dtype) for dtype in ("float32", "bfloat16")},
+        "matmul_peak": {dtype: flops.matmul_peak(dtype) for dtype in dtypes},
         "versions": {"python": platform.python_version()}
         | {name: importlib.metadata.version(name) for name in libraries},
     }

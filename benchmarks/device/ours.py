@@ -23,29 +23,28 @@ from seg_jax.methods.heads import DotBiLSTMMethod
 from seg_jax.metrics.segmentations import boundaries
 from seg_jax.training.trainer import Trainer
 
-MATMUL_PRECISIONS = {"float32": "highest", "bfloat16": "BF16_BF16_F32"}
-"""A head has no dtype of its own, so JAX's default precision gives it one."""
-
 
 class DeviceClock:
     """Stands in for `jax.pmap`, through which all our work on a device goes.
 
-    While `seconds` is a number, each call is waited for, and its time is added to that.
+    While `calls` is a list, each call is waited for. The list gets the seconds until it returned,
+    and those from then until its results were ready.
     """
 
     def __init__(self) -> None:
         self._pmap = jax.pmap
-        self.seconds: float | None = None
+        self.calls: list[tuple[float, float]] | None = None
 
     def pmap(self, *arguments: Any, **options: Any) -> Callable[..., Any]:
         mapped = self._pmap(*arguments, **options)
 
         def call(*inputs: Any) -> Any:
-            if self.seconds is None:
+            if self.calls is None:
                 return mapped(*inputs)
             start = time.perf_counter()
-            outputs = jax.block_until_ready(mapped(*inputs))
-            self.seconds += time.perf_counter() - start
+            outputs, returned = mapped(*inputs), time.perf_counter()
+            jax.block_until_ready(outputs)
+            self.calls.append((returned - start, time.perf_counter() - returned))
             return outputs
 
         return call
@@ -74,12 +73,13 @@ class _Stage(Side):
     def operations(self) -> float:
         """Those in the matrix products that `run` needs, without padding or recomputing."""
 
-    def device_and_host_seconds(self) -> tuple[float, float]:
-        """How long each works in a `run`, when they are made to take turns."""
-        self._clock.seconds, start = 0.0, time.perf_counter()
+    def seconds_apart(self) -> tuple[float, float, float]:
+        """Of the host, of dispatch and of the device in a `run`, when they must take turns."""
+        self._clock.calls, start = [], time.perf_counter()
         self.run(None)
-        device, self._clock.seconds = self._clock.seconds, None
-        return device, time.perf_counter() - start - device
+        seconds, (dispatch, device) = time.perf_counter() - start, np.sum(self._clock.calls, 0)
+        self._clock.calls = None
+        return seconds - dispatch - device, dispatch, device
 
 
 class Encoding(_Stage):
@@ -130,7 +130,8 @@ class Tuning(Encoding):
 
 class HeadEpoch(_Stage):
     def build(self) -> None:
-        jax.config.update("jax_default_matmul_precision", MATMUL_PRECISIONS[self.given["dtype"]])
+        if self.given["dtype"] == "bfloat16":  # A head has no dtype of its own.
+            jax.config.update("jax_default_matmul_precision", "BF16_BF16_F32")
         self.method = DotBiLSTMMethod(self.config.model, self.config.encoder)
         random, width = np.random.default_rng(0), self.method.encoder.module.hidden
         lengths = list(map(len, self.documents))
@@ -148,7 +149,10 @@ class HeadEpoch(_Stage):
         }
 
     def answer(self) -> Any:
-        outputs = self.method.predict(self.trainer.params, self.inputs)
+        with jax.default_matmul_precision(
+            jax.config.values["jax_default_matmul_precision"] or "highest"
+        ):
+            outputs = self.method.predict(self.trainer.params, self.inputs)
         # An untrained head says about a half everywhere, which any two would agree on.
         return np.concatenate([output.probabilities for output in outputs]) - 0.5
 

@@ -77,7 +77,6 @@ class Tuning(Encoding):
 class HeadEpoch(peers.HeadEpoch):
     def __init__(self, given: Any) -> None:
         super().__init__(given)
-        torch.backends.cudnn.allow_tf32 = False  # float32 is whole on our side too.
         forward = _autocast(given)(self.model.forward)
         self.model.forward = lambda documents: forward(documents).float()  # type: ignore[method-assign]
 

@@ -46,7 +46,7 @@ def timing_line(row: Record) -> str:
         f"{peer['seconds']:.3g} s" if peer else "",
         ratio if row["agrees"] else "**void**",
         " / ".join(f"{side['share_of_peak']:.1%}" for side in sides),
-        f"{ours['waiting_share']:.0%}",
+        " to ".join(f"{share:.0%}" for share in ours["waiting_share"]),
         f"{ours['compiling']:.0f} s",
         # A CPU's memory is the host's.
         " / ".join(f"{side['device_gib'] or side['host_gib']:.1f}" for side in sides),

@@ -75,6 +75,7 @@ class EncoderFiles:
         """The copy keeps the model's name, by which a report finds the paper's figure."""
         if self.commit:
             source, target, then = self._name, self._name, "run again from the same folder"
+            then += ". If you are offline, the weights may only be missing from the cache"
         else:
             source, target = str(self.folder), str(Path("converted", self.folder.resolve().name))
             then = f"set encoder.name to {target}"

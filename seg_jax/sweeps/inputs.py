@@ -18,7 +18,7 @@ logger = logging.getLogger(__name__)
 
 
 class TrialInputs:
-    """Reads each corpus and each encoder once, however many trials share it."""
+    """Reads each corpus once, and an encoder once for each method and its settings."""
 
     def __init__(self) -> None:
         self._corpora: dict[tuple[str, bool], str] = {}

@@ -37,17 +37,17 @@ from seg_jax.training.workdir import (
 logger = logging.getLogger(__name__)
 
 
-def _find_keeper(workdir: Path, config: ConfigDict) -> None:
+def _choose_first_process(workdir: Path, config: ConfigDict) -> None:
     """Leaves the workdir to the host that has it, whose process may have a new number by now."""
     with hosts.together():
         own = progress(workdir, config)
     hosts.choose_first(own)
     if jax.process_count() > 1 and hosts.is_first():
-        keeper = f"{socket.gethostname()}, process {jax.process_index()}"
+        host = f"{socket.gethostname()}, process {jax.process_index()}"
         if own:
-            logger.info("%s is on %s.", workdir, keeper)
+            logger.info("%s is on %s.", workdir, host)
         else:
-            logger.warning("No host has a run in %s, so a new one starts on %s.", workdir, keeper)
+            logger.warning("No host has a run in %s, so a new one starts on %s.", workdir, host)
 
 
 def _check_resumable(workdir: Path, config: ConfigDict) -> None:
@@ -132,7 +132,7 @@ def train_and_evaluate(config: ConfigDict, workdir: str | os.PathLike[str]) -> r
     compilation.use_cache()
     with hosts.together():
         config, workdir = resolve(config), storage.local_path(workdir, "The workdir")
-    _find_keeper(workdir, config)
+    _choose_first_process(workdir, config)
     hosts.first(lambda: check_config(workdir, config))
     settings = config.to_dict()
     settings["encoder"]["revision"] = hosts.first(lambda: encoder_revision(workdir, config))

@@ -91,7 +91,8 @@ def progress(workdir: Path, config: ConfigDict) -> int:
     """Ranks the hosts' folders: 0 for no run, 1 for another config's, then more for each epoch."""
     if not (record := _read_record(workdir)):
         return int(any((workdir / name).exists() for name in _OUTPUTS))
-    if _differences(record, config):
+    # A run that has gone past train.epochs must still be found, and then refused.
+    if any(not own.startswith("train.epochs ") for own in _differences(record, config)):
         return 1
     return 2 + max([record["finished_at"] or 0, *saved_epochs(workdir)])
 

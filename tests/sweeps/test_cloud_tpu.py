@@ -153,6 +153,7 @@ def test_a_failed_install_fails_the_command_and_starts_nothing(tpu):
     write_program(tpu.folder / "bin/python3", "raise SystemExit('No network.')")
     done = tpu.launch(*TRAIN)
     assert (done.returncode, done.stdout, tpu.starts()) == (1, "No network.\n" * 2, [])
+    assert tpu.launch(*TRAIN).stderr.count("failed: No network.") == 2
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from seg_jax.training.workdir import (
     default_workdir,
     encoder_revision,
     mark_finished,
+    progress,
 )
 
 
@@ -86,3 +87,13 @@ def test_raising_the_epochs_can_be_taken_back_until_it_has_given_results(tmp_pat
         mark_finished(tmp_path, 500)
     with pytest.raises(InputError, match="500 there and 100 here"):
         check_config(tmp_path, config())
+
+
+def test_the_host_with_the_furthest_run_of_a_config_ranks_first(
+    finished_run, tiny_config, tmp_path
+):
+    def rank(folder, **overrides):
+        return progress(folder, resolve(tiny_config(**overrides)))
+
+    assert rank(tmp_path) < rank(finished_run, seed=1) < rank(finished_run)
+    assert rank(finished_run, train__epochs=3) == rank(finished_run)

@@ -82,7 +82,8 @@ def read_record(record: Any, default_id: str, place: str) -> Article:
     name = default_id if id_ is None else id_
     with located(place if id_ is None else f"{place} ({id_!r})"):
         if "annotations" in record and "sections" not in record:
-            return Article(name, _annotated_sections(record, default_id), LINE_BREAK)
+            label = default_id if id_ is None else f"{default_id} ({id_!r})"
+            return Article(name, _annotated_sections(record, label), LINE_BREAK)
         return Article(name, list(_listed_sections(record)))
 
 
