@@ -7,11 +7,14 @@ import subprocess
 import sys
 import zipfile
 from importlib.machinery import ModuleSpec
+from pathlib import Path
 
 import nbclient
 import nbformat
+import numpy as np
 import pytest
 
+from scripts import run_notebooks
 from tests import commands
 
 FIRST, METRIC, OWN = sorted((commands.ROOT / "notebooks").glob("*.ipynb"))
@@ -62,24 +65,49 @@ def test_an_uploaded_zip_becomes_a_model(tiny_overrides, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("source", "gpu", "expected"),
+    ("source", "gpu", "plugin", "expected"),
     [
-        ("..", False, f"seg_jax @ {commands.ROOT.as_uri()}"),
-        ("git+file:///clone", True, "seg_jax[cuda] @ git+file:///clone"),
+        ("..", False, None, f"seg_jax @ {commands.ROOT.as_uri()}"),
+        ("git+file:///clone", True, None, "seg_jax[cuda] @ git+file:///clone"),
+        ("git+file:///clone", True, "jax_cuda13_plugin", "seg_jax[cuda13] @ git+file:///clone"),
     ],
 )
-def test_every_notebook_installs_from_its_source(source, gpu, expected, monkeypatch):
+def test_every_notebook_installs_from_its_source(
+    source, gpu, plugin, expected, monkeypatch, tmp_path
+):
+    if plugin:
+        (tmp_path / f"{plugin}-0.11.1.dist-info").mkdir()
+        monkeypatch.syspath_prepend(tmp_path)
     (setup,) = {nbformat.read(path, 4).cells[1].source for path in (FIRST, METRIC, OWN)}
     calls = []
+
+    def pip(command, **_):
+        calls.append((command[:5], Path(command[5]).read_text().split(), command[6:]))
+        return subprocess.CompletedProcess(command, 0)
+
     monkeypatch.chdir(FIRST.parent)
     with monkeypatch.context() as patch:
         patch.setattr(
             "importlib.util.find_spec", lambda name: ModuleSpec(name, None) if gpu else None
         )
         patch.setattr(shutil, "which", lambda name: gpu)
-        done = subprocess.CompletedProcess((), 0)
-        patch.setattr(subprocess, "run", lambda command, **_: calls.append(command) or done)
+        patch.setattr(subprocess, "run", pip)
         exec(setup.replace('SOURCE = ".."', f"SOURCE = {source!r}"), {})
         with pytest.raises(FileNotFoundError, match="Set SOURCE"):
             exec(setup.replace('SOURCE = ".."', 'SOURCE = "nowhere"'), {})
-    assert calls == [[sys.executable, "-m", "pip", "install", expected]]
+    ((start, pins, packages),) = calls
+    assert (start, packages) == (
+        [sys.executable, "-m", "pip", "install", "--constraint"],
+        [expected],
+    )
+    assert f"numpy=={np.__version__}" in pins
+    assert not any(pin.startswith("pip==") for pin in pins)
+
+
+@pytest.mark.parametrize("path", [FIRST, METRIC, OWN])
+def test_a_notebook_shows_the_outputs_of_its_own_code(path):
+    notebook = nbformat.read(path, 4)
+    assert notebook.metadata.code_digest == run_notebooks.code_digest(notebook), "Run that script."
+    printing = [cell for cell in notebook.cells[2:] if re.search(r"print\(|show\(", cell.source)]
+    assert printing
+    assert all(cell.outputs for cell in printing)
