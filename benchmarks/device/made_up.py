@@ -75,7 +75,7 @@ def documents(sentences: int, longest_section: int = 16, longest_line: int = 42)
     while sentences:
         sections = []
         for topic in random.permutation(_TOPICS).tolist():
-            length = min(sentences, random.integers(longest_section // 3, longest_section + 1))
+            length = min(sentences, int(random.integers(longest_section // 3, longest_section + 1)))
             sections.append(Section("\n".join(sentence() for _ in range(length)), topic, topic))
             sentences -= length
         article = Article(len(made), sections, paragraph_break=None)

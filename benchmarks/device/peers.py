@@ -66,7 +66,8 @@ class Tuning(Encoding):
         self.model.train()
         for batch in self.batches:
             left, right, targets = zip(*batch, strict=True)
-            cosines = torch.cosine_similarity(*self.vectors(left + right).chunk(2))
+            u, v = self.vectors(left + right).chunk(2)
+            cosines = torch.cosine_similarity(u, v)
             loss = torch.nn.functional.mse_loss(cosines, torch.tensor(targets, device=DEVICE))
             self.optimizer.zero_grad()
             loss.backward()
