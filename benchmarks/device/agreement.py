@@ -23,10 +23,6 @@ from seg_jax.parallel import Tree
 TOLERANCES = {"float32": 2e-3, "bfloat16": 0.15}
 """Of relative errors. bfloat16 keeps 8 bits, and its rounding can change what pooling picks."""
 
-_PLAIN_CODE: dict[str, Any] = {"xla_backend_optimization_level": 0}
-if jax.__version_info__ < (0, 11):  # Its older emitters compile four times as fast.
-    _PLAIN_CODE["xla_cpu_use_fusion_emitters"] = False
-
 TRAINABLE: dict[str, type[Method]] = {
     **{name: method for name, method in METHODS.items() if method.loss is not Method.loss},
     "fine-tuning": CosineTuning,
@@ -71,12 +67,12 @@ def on_the_device(case: Case) -> tuple[float, Tree]:
 
 
 def on_the_cpu(case: Case) -> tuple[float, Tree]:
-    """The same without pmap, and from other machine code, so that a CPU is put to a test too."""
+    """The same without pmap, and compiled without optimising, which is quicker."""
     gradient = jax.jit(
         jax.value_and_grad(
             lambda params, batch: case.method.loss(params, batch, jax.random.key(0)), has_aux=True
         ),
-        compiler_options=_PLAIN_CODE,
+        compiler_options={"xla_backend_optimization_level": 0},
     )
     # Dropout's draws follow a row's place on its device, so the rows are shared out as there.
     shards, cpu = parallel.split_rows(case.batch, jax.device_count()), jax.devices("cpu")[0]
@@ -118,6 +114,9 @@ def compare(case: Case, precision: str = "highest") -> dict[str, Any]:
 
 def compare_all(folder: Path, quick: bool) -> list[dict[str, Any]]:
     """Every method in float32, those that train the encoder in bfloat16, and a head as trained."""
+    if quick and jax.__version_info__ < (0, 11):  # Its older CPU emitters compile far sooner.
+        flags = os.environ.get("XLA_FLAGS", "")
+        os.environ["XLA_FLAGS"] = f"{flags} --xla_cpu_use_fusion_emitters=false".strip()
     if quick and jax.default_backend() == "cpu":
         jax.config.update("jax_disable_most_optimizations", True)
     made_up.write_encoder(folder, made_up.TINY)
