@@ -1,7 +1,6 @@
 """Our side of each stage in benchmarks/accelerator.py. It makes up the inputs for both sides."""
 
 import abc
-import itertools
 import sys
 import time
 from collections.abc import Callable
@@ -16,6 +15,7 @@ import seg_jax
 from benchmarks.device import made_up
 from benchmarks.race import Side
 from benchmarks.stages import flops
+from benchmarks.stages.pairs import cosine_pairs
 from seg_jax.encoders import SentenceEncoder
 from seg_jax.methods.cosine import CosineTuning
 from seg_jax.methods.documents import Prepared
@@ -108,14 +108,7 @@ class Tuning(Encoding):
         self.trainer = Trainer(method, settings, 0)
 
     def share(self) -> Any:
-        pairs = [
-            (*pair, -1.0 if end else 1.0)
-            for d in self.documents
-            for pair, end in zip(
-                itertools.pairwise(d.sentences), boundaries([d.segments])[:-1], strict=True
-            )
-        ]
-        return {**super().share(), "pairs": pairs}
+        return {**super().share(), "pairs": cosine_pairs(self.documents)}
 
     def answer(self) -> Any:
         params, tokens = self.trainer.params["encoder"], self.inputs.tokens[:8]

@@ -10,6 +10,7 @@ import numpy as np
 import seg_jax
 from benchmarks.race import Side
 from benchmarks.stages import flops
+from benchmarks.stages.pairs import cosine_pairs
 from seg_jax.data.document import Document
 from seg_jax.data.splits import load_splits
 from seg_jax.encoders import SentenceEncoder, cache
@@ -105,10 +106,8 @@ class Encoding(_OnCorpus):
 
     def describe(self, seconds: float) -> str:
         lengths = list(map(len, self.encoder.tokenize(self.sentences)))
-        useful, peak = (
-            flops.of_encoding(self.encoder.module, lengths) / seconds,
-            flops.matmul_peak(),
-        )
+        useful = flops.of_encoding(self.encoder.module, lengths) / seconds
+        peak = flops.matmul_peak()
         share = f"{useful / peak:.0%} of the matmul peak of {peak / 1e9:.0f} GFLOP/s"
         return f"{len(lengths)} sentences at {share}"
 
@@ -134,13 +133,7 @@ class TuningEpoch(_OnCorpus):
         self.inputs = self.method.prepare(documents)
         settings = {**self.config.encoder.finetune, "warmup_epochs": 0}
         self.trainer = Trainer(self.method, type(self.config)(settings), 0)
-        self.pairs = [
-            (*pair, -1.0 if end else 1.0)
-            for d in documents
-            for pair, end in zip(
-                itertools.pairwise(d.sentences), boundaries([d.segments])[:-1], strict=True
-            )
-        ]
+        self.pairs = cosine_pairs(documents)
         return {"config": self.config.to_dict(), "pairs": self.pairs}
 
     def answer(self) -> Any:

@@ -85,9 +85,9 @@ class EncoderFiles:
             f"convert PyTorch weights, `pip install torch`, run `{command}`, and {then}."
         )
 
-    def tensors_to_download(self) -> list[str]:
-        """Their names, from the header of weights that are on the hub and not yet in the cache."""
-        if not self.commit or matching(self.folder, WEIGHTS):
+    def tensors_on_the_hub(self) -> list[str]:
+        """Their names, from the header of the weights alone. A local folder has none there."""
+        if not self.commit:
             return []
         with self._on_the_hub():
             try:

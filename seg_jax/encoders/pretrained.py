@@ -130,7 +130,7 @@ def fetch_for_token_table(name: str, revision: str) -> files.EncoderFiles:
         with located(path := encoder.folder / "config.json"):
             config = parse_json(read_text(path), _MEND)
         if not isinstance(config, dict) or config.get("model_type") not in list(_MODULES):
-            names = encoder.tensors_to_download()
+            names = encoder.tensors_on_the_hub()
             if names and not any(own.endswith(_TOKEN_TABLE) for own in names):
                 raise _without_token_table(name)
     encoder.fetch()

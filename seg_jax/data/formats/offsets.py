@@ -60,10 +60,11 @@ def cut_sections(text: str, spans: Sequence[Span], name: str) -> list[str]:
                 'one cuts a character in two. Correct their "begin" and "length".'
             )
         return cut(converted)
-    if converted is None or converted == spans or _fit(text, converted) < _fit(text, spans):
+    if converted is None or converted == spans:
         return cut(spans)
-    if _fit(text, converted) > _fit(text, spans):
-        return cut(converted)
+    as_units, as_code_points = _fit(text, converted), _fit(text, spans)
+    if as_units != as_code_points:
+        return cut(converted if as_units > as_code_points else spans)
     if list(map(str.strip, cut(converted))) != list(map(str.strip, cut(spans))):
         logger.warning(
             "%s: its offsets are read as code points, but fit as well as UTF-16 units, which "
