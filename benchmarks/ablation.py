@@ -15,18 +15,18 @@ import numpy as np
 from jaxtyping import Array
 
 import seg_jax
-from seg_jax import compilation
 from seg_jax.data.document import Document
 from seg_jax.data.splits import load_splits
 from seg_jax.encoders import cache
 from seg_jax.errors import check_choice
-from seg_jax.memory import reuse_freed_memory
 from seg_jax.methods import cues
 from seg_jax.methods.base import Method, Output
 from seg_jax.methods.cue_lstm import Best
 from seg_jax.methods.documents import Batch
 from seg_jax.methods.table import METHODS
 from seg_jax.metrics.windows import Windows
+from seg_jax.runtime import compilation
+from seg_jax.runtime.memory import reuse_freed_memory
 from seg_jax.training.threshold import search_threshold
 from seg_jax.training.trainer import Trainer
 

@@ -12,7 +12,7 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from seg_jax.memory import reuse_freed_memory
+from seg_jax.runtime.memory import reuse_freed_memory
 
 
 class Side(abc.ABC):

@@ -28,7 +28,7 @@ from seg_jax.data.document import Article, Section
 from seg_jax.data.formats.lines import Wiki727KOptions
 from seg_jax.data.sentences import get_splitter
 from seg_jax.data.splits import SAMPLE
-from seg_jax.memory import reuse_freed_memory
+from seg_jax.runtime.memory import reuse_freed_memory
 
 MEAN_SENTENCES = 44  # Of en_city's articles.
 

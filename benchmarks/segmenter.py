@@ -27,7 +27,7 @@ from seg_jax.data.document import Document
 from seg_jax.data.formats.lines import Wiki727KOptions
 from seg_jax.data.sentences import get_splitter
 from seg_jax.inference.saved_model import SHIPPED
-from seg_jax.memory import reuse_freed_memory
+from seg_jax.runtime.memory import reuse_freed_memory
 
 VALIDATION = "wikipedia_en/validation.jsonl.xz"
 TESTS = ("wikipedia_en/test.jsonl.xz", "wiki50", "choi", "clinical")

@@ -16,7 +16,7 @@ from absl.flags import argparse_flags
 
 from seg_jax import storage
 from seg_jax.errors import InputError
-from seg_jax.memory import reuse_freed_memory
+from seg_jax.runtime.memory import reuse_freed_memory
 
 _COMMANDS = {
     "train": "seg_jax.main",

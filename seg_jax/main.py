@@ -59,7 +59,7 @@ def train(arguments: argparse.Namespace) -> None:
     storage.local_path(arguments.workdir or "", "--workdir")
     storage.cache_folder()
     if arguments.distributed:
-        from seg_jax import hosts
+        from seg_jax.runtime import hosts
 
         hosts.join(arguments.coordinator, arguments.processes, arguments.process)
         for handler in logging.getLogger("seg_jax").handlers:

@@ -27,7 +27,7 @@ jaxtyping.install_import_hook(
     [
         "seg_jax.models",
         "seg_jax.methods.losses",
-        "seg_jax.packing",
+        "seg_jax.runtime.packing",
         "seg_jax.encoders.bert",
         "seg_jax.encoders.layers",
         "seg_jax.encoders.pooling",

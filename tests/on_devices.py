@@ -8,10 +8,10 @@ import numpy as np
 import optax
 
 import seg_jax
-from seg_jax import parallel
 from seg_jax.data.splits import load_splits
 from seg_jax.methods.cosine import CosineTuning
 from seg_jax.methods.table import build_method
+from seg_jax.runtime import parallel
 
 
 def tuning_gradient(config, accumulate, rate=1.0):

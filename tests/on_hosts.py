@@ -9,8 +9,9 @@ import sys
 
 from jax._src.lib import _jax
 
-from seg_jax import InputError, cli, hosts, main, storage
+from seg_jax import InputError, cli, main, storage
 from seg_jax.encoders.sentence_encoder import SentenceEncoder
+from seg_jax.runtime import hosts
 from tests import commands
 
 # Gloo would listen on whatever address the machine's name has.

@@ -9,8 +9,8 @@ import optax
 import pytest
 
 from benchmarks.device import agreement, made_up
-from seg_jax import parallel
 from seg_jax.methods.pairs import PairMethod
+from seg_jax.runtime import parallel
 
 PLATFORMS = ("tpu", "cuda")
 

@@ -13,12 +13,12 @@ import optax
 
 import seg_jax
 from benchmarks.device import made_up
-from seg_jax import parallel
 from seg_jax.methods.base import Method
 from seg_jax.methods.cosine import CosineTuning
 from seg_jax.methods.pairs import PairMethod
 from seg_jax.methods.table import METHODS
-from seg_jax.parallel import Tree
+from seg_jax.runtime import parallel
+from seg_jax.runtime.parallel import Tree
 
 TOLERANCES = {"float32": 2e-3, "bfloat16": 0.15}
 """Of relative errors. bfloat16 keeps 8 bits, and its rounding can change what pooling picks."""

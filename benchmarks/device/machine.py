@@ -11,7 +11,7 @@ def describe() -> dict[str, Any]:
     import jax
 
     from benchmarks.stages import flops
-    from seg_jax import backend
+    from seg_jax.runtime import backend
 
     backend.start()
     libraries = ["jax", "flax", *(["torch"] if importlib.util.find_spec("torch") else [])]

@@ -8,9 +8,9 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
-from seg_jax import packing
-from seg_jax.dropout import Dropout
 from seg_jax.encoders.layers import DenseAttention, TransformerLayer, stack
+from seg_jax.runtime import packing
+from seg_jax.runtime.dropout import Dropout
 
 
 def _gelu(x: Array) -> Array:

@@ -16,11 +16,12 @@ import numpy as np
 from jaxtyping import Float
 from tqdm.auto import tqdm
 
-from seg_jax import hosts, storage
+from seg_jax import storage
 from seg_jax.data.document import Document
 from seg_jax.encoders.sentence_encoder import SentenceEncoder
 from seg_jax.encoders.tokenization import Tokens
 from seg_jax.errors import InputError
+from seg_jax.runtime import hosts
 
 Vectors = Float[np.ndarray, "n d"]
 

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
-from seg_jax.dropout import Dropout
+from seg_jax.runtime.dropout import Dropout
 
 
 class DenseAttention(nn.Module):

@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
-from seg_jax import packing
+from seg_jax.runtime import packing
 
 POOLINGS = ("mean", "max", "first")
 

@@ -9,11 +9,11 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
-from seg_jax import backend, hosts, packing, parallel
 from seg_jax.encoders import files, pretrained, tokenization
 from seg_jax.encoders.pooling import POOLINGS, pool
 from seg_jax.encoders.tokenization import Tokens
 from seg_jax.errors import InputError, check_choice, located
+from seg_jax.runtime import backend, hosts, packing, parallel
 
 _ROW_LENGTH = 64  # Attention costs in proportion to it, and few sentences are longer.
 

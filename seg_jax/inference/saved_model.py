@@ -9,7 +9,7 @@ import jax
 import safetensors.numpy
 from flax import traverse_util
 
-from seg_jax import compilation, storage
+from seg_jax import storage
 from seg_jax.data.document import Document
 from seg_jax.encoders import files, pretrained
 from seg_jax.errors import InputError, brief, located
@@ -17,7 +17,8 @@ from seg_jax.inference.decoding import decode
 from seg_jax.methods.base import Method
 from seg_jax.methods.table import build_method
 from seg_jax.metrics.predictions import Prediction
-from seg_jax.parallel import Tree
+from seg_jax.runtime import compilation
+from seg_jax.runtime.parallel import Tree
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parents[1] / "shipped"

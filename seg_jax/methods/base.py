@@ -15,7 +15,7 @@ from seg_jax.config.fields import check_field, check_number
 from seg_jax.data.document import Document
 from seg_jax.encoders.sentence_encoder import SentenceEncoder
 from seg_jax.errors import InputError
-from seg_jax.parallel import Scalar, Tree
+from seg_jax.runtime.parallel import Scalar, Tree
 
 Inputs = TypeVar("Inputs")
 Probabilities = Float[np.ndarray, " gaps"]

@@ -10,7 +10,7 @@ from seg_jax.methods.base import SEARCHED_THRESHOLDS
 from seg_jax.methods.documents import Arrays, Batch, DocumentMethod, head_defaults
 from seg_jax.methods.words import HierarchicalMethod
 from seg_jax.models.bilstm_bert import BiLSTMBert
-from seg_jax.parallel import Scalar
+from seg_jax.runtime.parallel import Scalar
 
 
 class BiLSTMBertMethod(HierarchicalMethod):

@@ -11,7 +11,7 @@ from seg_jax.methods.base import Output
 from seg_jax.methods.pair_batches import Batch, Pairs
 from seg_jax.methods.pairs import PairMethod, neighbours
 from seg_jax.metrics.segmentations import boundaries
-from seg_jax.parallel import Tree
+from seg_jax.runtime.parallel import Tree
 
 
 def _cosine(pairs: Any) -> Any:

@@ -15,7 +15,7 @@ from seg_jax.methods.base import SEARCHED_THRESHOLDS, Output
 from seg_jax.methods.pair_batches import Batch, Pairs
 from seg_jax.methods.pairs import PairMethod
 from seg_jax.metrics.segmentations import boundaries
-from seg_jax.parallel import Tree
+from seg_jax.runtime.parallel import Tree
 
 
 class CrossSegment(PairMethod):

@@ -12,7 +12,6 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
-from seg_jax import hosts, packing, parallel
 from seg_jax.data.document import Document
 from seg_jax.encoders import cache, files
 from seg_jax.encoders.static import Bags, StaticEncoder
@@ -23,7 +22,8 @@ from seg_jax.methods.peaks import by_length, gather_peaks
 from seg_jax.methods.remix import remix
 from seg_jax.metrics.segmentations import boundaries
 from seg_jax.models.cue_lstm import CueLSTM, window_cosines
-from seg_jax.parallel import Scalar, Tree
+from seg_jax.runtime import hosts, packing, parallel
+from seg_jax.runtime.parallel import Scalar, Tree
 
 logger = logging.getLogger(__name__)
 

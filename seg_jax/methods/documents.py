@@ -11,13 +11,13 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, PRNGKeyArray
 
-from seg_jax import hosts, packing, parallel
 from seg_jax.data.document import Document
 from seg_jax.encoders import cache
 from seg_jax.methods import losses
 from seg_jax.methods.base import Method, Output
 from seg_jax.metrics.segmentations import boundaries
-from seg_jax.parallel import Scalar, Tree
+from seg_jax.runtime import hosts, packing, parallel
+from seg_jax.runtime.parallel import Scalar, Tree
 
 Batch = dict[str, Any]
 Arrays = dict[str, Sequence[np.ndarray]]

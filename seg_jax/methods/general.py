@@ -18,7 +18,7 @@ from seg_jax.methods import cues, headings, mentions
 from seg_jax.methods.cue_lstm import Fast, Places, Sentences
 from seg_jax.methods.documents import Batch, head_defaults
 from seg_jax.models.general import GeneralHead
-from seg_jax.parallel import Scalar, Tree
+from seg_jax.runtime.parallel import Scalar, Tree
 
 logger = logging.getLogger(__name__)
 

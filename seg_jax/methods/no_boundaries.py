@@ -6,7 +6,7 @@ import numpy as np
 
 from seg_jax.data.document import Document
 from seg_jax.methods.base import Method, Output
-from seg_jax.parallel import Tree
+from seg_jax.runtime.parallel import Tree
 
 
 class NoBoundaries(Method[Sequence[Document]]):

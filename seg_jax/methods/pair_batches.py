@@ -10,8 +10,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from jaxtyping import Int
 
-from seg_jax import packing, parallel
 from seg_jax.encoders.tokenization import Tokens
+from seg_jax.runtime import packing, parallel
 
 Pairs = Int[np.ndarray, "pairs 2"]
 Batch = dict[str, np.ndarray]

@@ -16,7 +16,7 @@ from seg_jax.encoders.tokenization import Tokens
 from seg_jax.methods import pair_batches
 from seg_jax.methods.base import Method, Output
 from seg_jax.methods.pair_batches import Batch, Pairs
-from seg_jax.parallel import Scalar, Tree
+from seg_jax.runtime.parallel import Scalar, Tree
 
 
 @dataclasses.dataclass

@@ -17,7 +17,7 @@ from seg_jax.methods.base import Output
 from seg_jax.methods.pair_batches import Batch, Pairs
 from seg_jax.methods.pairs import PairMethod, neighbours
 from seg_jax.models.pairseg import PairSegHeads
-from seg_jax.parallel import Tree
+from seg_jax.runtime.parallel import Tree
 
 WEIGHTS = {  # Their table 1.
     "stp+tc+nsp": {"stp": 4, "tc": 1, "nsp": 4},

@@ -17,7 +17,7 @@ from seg_jax.methods.base import Output
 from seg_jax.methods.documents import Arrays, Batch, OnDemand, head_defaults
 from seg_jax.methods.words import WordVectorMethod
 from seg_jax.models.sector import Sector
-from seg_jax.parallel import Scalar
+from seg_jax.runtime.parallel import Scalar
 
 BLOOM_BITS, BLOOM_HASHES = 4096, 5
 _SMOOTHING = 1e-4  # A word of frequency p weighs a / (a + p): Arora et al. 2017.

@@ -12,7 +12,7 @@ from seg_jax.encoders import cache
 from seg_jax.errors import check_choice
 from seg_jax.methods import tiling
 from seg_jax.methods.base import Method, Output
-from seg_jax.parallel import Tree
+from seg_jax.runtime.parallel import Tree
 
 
 class TextTiling(Method[list[tiling.Curve]]):

@@ -14,7 +14,7 @@ from seg_jax.data.document import Document
 from seg_jax.errors import InputError
 from seg_jax.methods import tiling
 from seg_jax.methods.base import Method, Output
-from seg_jax.parallel import Tree
+from seg_jax.runtime.parallel import Tree
 
 logger = logging.getLogger(__name__)
 

@@ -13,7 +13,7 @@ from seg_jax.methods import losses
 from seg_jax.methods.documents import Arrays, Batch, gaps, head_defaults
 from seg_jax.methods.heads import TransformerMethod
 from seg_jax.models.transformer2 import Transformer2
-from seg_jax.parallel import Scalar
+from seg_jax.runtime.parallel import Scalar
 
 
 class Transformer2Method(TransformerMethod):

@@ -9,12 +9,13 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Int
 
-from seg_jax import packing, storage
+from seg_jax import storage
 from seg_jax.data.document import Document
 from seg_jax.encoders import word_vectors
 from seg_jax.encoders.word_vectors import Words, WordVectors
 from seg_jax.errors import InputError
 from seg_jax.methods.documents import Arrays, Batch, DocumentMethod, OnDemand, Prepared
+from seg_jax.runtime import packing
 
 _WORD2VEC_WORDS = 128  # Of each sentence, like an encoder's tokens.
 

@@ -38,15 +38,19 @@ def check_total(reference: Lengths, other: Lengths, name: str) -> None:
         )
 
 
-def boundaries(documents: Iterable[Lengths]) -> Bool[np.ndarray, " sentences"]:
-    """Over all the documents end to end: true for each sentence that ends a segment."""
-    lengths = list(itertools.chain.from_iterable(documents))
-    if (total := sum(lengths)) > MAX_SENTENCES:
+def check_scorable(references: Iterable[Lengths]) -> None:
+    """Refuses a corpus that has too many sentences to score at once."""
+    if (total := sum(map(sum, references))) > MAX_SENTENCES:
         raise InputError(
             f"{total} sentences are more than the {MAX_SENTENCES} that can be scored at once. "
             "Check that the lengths count sentences, or score the corpus in parts."
         )
-    ends = np.zeros(total, bool)
+
+
+def boundaries(documents: Iterable[Lengths]) -> Bool[np.ndarray, " sentences"]:
+    """Over all the documents end to end: true for each sentence that ends a segment."""
+    lengths = list(itertools.chain.from_iterable(documents))
+    ends = np.zeros(sum(lengths), bool)
     ends[np.cumsum(lengths) - 1] = True
     return ends
 

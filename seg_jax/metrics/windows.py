@@ -13,7 +13,13 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
 from seg_jax.errors import InputError, located
-from seg_jax.metrics.segmentations import Lengths, boundaries, check_lengths, check_total
+from seg_jax.metrics.segmentations import (
+    Lengths,
+    boundaries,
+    check_lengths,
+    check_scorable,
+    check_total,
+)
 
 
 def half_mean_length(sentences: int, segments: int) -> int:
@@ -57,6 +63,7 @@ class Windows:
     """
 
     def __init__(self, references: Sequence[Lengths], k: int | None = None) -> None:
+        check_scorable(references)
         self.reference = boundaries(references)
         sizes = np.array([sum(lengths) for lengths in references], np.int32)
         if k is None:

@@ -4,8 +4,8 @@ import flax.linen as nn
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
-from seg_jax.dropout import Dropout
 from seg_jax.models.lstm import BiLSTMLayer
+from seg_jax.runtime.dropout import Dropout
 
 WIDTHS = (1, 2, 4, 8)
 

@@ -8,8 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
-from seg_jax.dropout import Dropout
 from seg_jax.models.transformer import TransformerHead
+from seg_jax.runtime.dropout import Dropout
 
 _MIN_BLOCK = 8
 

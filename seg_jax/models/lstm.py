@@ -14,8 +14,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
-from seg_jax import packing
-from seg_jax.dropout import Dropout
+from seg_jax.runtime import packing
+from seg_jax.runtime.dropout import Dropout
 
 Gates = Float[Array, "n rows gates"]
 Kernel = Float[Array, "hidden gates"]

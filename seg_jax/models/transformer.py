@@ -6,9 +6,9 @@ from collections.abc import Callable
 import flax.linen as nn
 from jaxtyping import Array, Float, Int
 
-from seg_jax import packing
-from seg_jax.dropout import Dropout
 from seg_jax.encoders.layers import DenseAttention, TransformerLayer, stack
+from seg_jax.runtime import packing
+from seg_jax.runtime.dropout import Dropout
 
 
 class TransformerHead(nn.Module):

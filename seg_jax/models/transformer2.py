@@ -6,9 +6,9 @@ import flax.linen as nn
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
-from seg_jax import packing
-from seg_jax.dropout import Dropout
 from seg_jax.encoders.layers import DenseAttention, TransformerLayer, stack
+from seg_jax.runtime import packing
+from seg_jax.runtime.dropout import Dropout
 
 
 def sinusoids(positions: Int[Array, "rows n"], d: int) -> Float[Array, "rows n {d}"]:

@@ -16,7 +16,8 @@ _CORES_PER_WORKER = 4
 _TPU_SHAPES = {1: "1,1,1", 2: "1,2,1", 4: "2,2,1", 8: "2,4,1"}
 _PROBE = """
 import jax
-from seg_jax import InputError, backend
+from seg_jax import InputError
+from seg_jax.runtime import backend
 try:
     backend.start()
 except InputError as error:

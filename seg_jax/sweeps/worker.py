@@ -18,7 +18,7 @@ logger = logging.getLogger("seg_jax.sweeps.worker")
 def _train(arguments: argparse.Namespace) -> None:
     import jax
 
-    from seg_jax import backend
+    from seg_jax.runtime import backend
     from seg_jax.training.results import summarise
     from seg_jax.training.run import train_and_evaluate
 

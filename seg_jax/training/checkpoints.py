@@ -13,7 +13,7 @@ import orbax.checkpoint as ocp
 
 from seg_jax import storage
 from seg_jax.errors import InputError, brief, located
-from seg_jax.parallel import Tree
+from seg_jax.runtime.parallel import Tree
 
 FORMAT_VERSION = 1
 

@@ -8,13 +8,14 @@ from pathlib import Path
 import filelock
 from ml_collections import ConfigDict
 
-from seg_jax import hosts, storage
+from seg_jax import storage
 from seg_jax.data.document import Document
 from seg_jax.data.splits import fingerprint
 from seg_jax.encoders import files, pretrained
 from seg_jax.errors import InputError
 from seg_jax.methods.cosine import CosineTuning
 from seg_jax.metrics.windows import Windows
+from seg_jax.runtime import hosts
 from seg_jax.training import loop
 
 logger = logging.getLogger(__name__)

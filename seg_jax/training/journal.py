@@ -4,8 +4,8 @@ from pathlib import Path
 
 import jax
 
-from seg_jax import hosts
-from seg_jax.parallel import Tree
+from seg_jax.runtime import hosts
+from seg_jax.runtime.parallel import Tree
 from seg_jax.training.checkpoints import Checkpoints, History
 from seg_jax.training.logs import EpochLog
 

@@ -14,10 +14,10 @@ import jax
 import numpy as np
 from ml_collections import ConfigDict
 
-from seg_jax import hosts, parallel
 from seg_jax.methods.base import Method
 from seg_jax.metrics.windows import Windows
-from seg_jax.parallel import Tree
+from seg_jax.runtime import hosts, parallel
+from seg_jax.runtime.parallel import Tree
 from seg_jax.training.checkpoints import History
 from seg_jax.training.journal import Journal
 from seg_jax.training.threshold import search_threshold

@@ -11,7 +11,7 @@ from typing import Any
 import jax
 from ml_collections import ConfigDict
 
-from seg_jax import compilation, hosts, storage
+from seg_jax import storage
 from seg_jax.config.fields import PATH_FIELDS, flatten, resolve
 from seg_jax.data.document import Document
 from seg_jax.data.splits import fingerprint, load_splits
@@ -22,6 +22,7 @@ from seg_jax.methods.table import build_method
 from seg_jax.metrics.predictions import write_predictions
 from seg_jax.metrics.scores import score, score_no_boundaries
 from seg_jax.metrics.windows import Windows
+from seg_jax.runtime import compilation, hosts
 from seg_jax.training import finetune, loop, results
 from seg_jax.training.workdir import (
     check_config,

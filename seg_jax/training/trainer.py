@@ -10,10 +10,10 @@ import optax
 from ml_collections import ConfigDict
 from tqdm.auto import tqdm
 
-from seg_jax import parallel
 from seg_jax.errors import InputError
 from seg_jax.methods.base import Method
-from seg_jax.parallel import Tree
+from seg_jax.runtime import parallel
+from seg_jax.runtime.parallel import Tree
 
 
 def diverged(what: str, epoch: int) -> InputError:

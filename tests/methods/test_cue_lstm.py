@@ -9,13 +9,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seg_jax import InputError, parallel, train_and_evaluate
+from seg_jax import InputError, train_and_evaluate
 from seg_jax.encoders.static import StaticEncoder
 from seg_jax.inference.saved_model import Model
 from seg_jax.methods import cue_lstm, cues
 from seg_jax.methods.peaks import by_length, gather_peaks
 from seg_jax.methods.remix import remix
 from seg_jax.models.cue_lstm import WIDTHS, window_cosines
+from seg_jax.runtime import parallel
 from tests import tiny
 
 CORPORA = st.lists(st.lists(st.integers(1, 40), min_size=1, max_size=4), min_size=1, max_size=6)

@@ -4,7 +4,8 @@ import sys
 
 import pytest
 
-from seg_jax import InputError, backend
+from seg_jax import InputError
+from seg_jax.runtime import backend
 from seg_jax.sweeps import devices, local, trials
 from seg_jax.sweeps.folder import SweepFolder
 

@@ -15,8 +15,8 @@ from flax import serialization
 from jax.experimental import multihost_utils
 from jaxtyping import UInt8
 
-from seg_jax import compilation
 from seg_jax.errors import InputError, brief
+from seg_jax.runtime import compilation
 
 T = TypeVar("T")
 

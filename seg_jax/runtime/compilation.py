@@ -3,7 +3,8 @@
 import jax
 from jax.experimental.compilation_cache import compilation_cache
 
-from seg_jax import backend, storage
+from seg_jax import storage
+from seg_jax.runtime import backend
 
 
 def use_cache() -> None:

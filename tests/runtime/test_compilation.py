@@ -4,7 +4,7 @@ from tests import commands
 
 SCRIPT = """
 import jax
-from seg_jax import compilation
+from seg_jax.runtime import compilation
 jax.jit(abs)(-1.0)
 compilation.use_cache()
 jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
@@ -27,7 +27,7 @@ def test_a_second_process_finds_what_the_first_compiled(empty_cache, monkeypatch
 def test_several_processes_neither_read_nor_write_the_cache(platform, tmp_path):
     script = f"""
 import jax
-from seg_jax import compilation
+from seg_jax.runtime import compilation
 jax.jit(abs)(-1.0)
 jax.process_count, jax.default_backend = lambda: 2, lambda: {platform!r}
 compilation.use_cache()

@@ -3,7 +3,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seg_jax import packing
+from seg_jax.runtime import packing
 
 LENGTHS = st.lists(st.integers(1, 70), min_size=1, max_size=40)
 

@@ -2,7 +2,7 @@ import jax
 import numpy as np
 import pytest
 
-from seg_jax.dropout import Dropout
+from seg_jax.runtime.dropout import Dropout
 
 
 def test_entries_are_dropped_independently_at_the_rate_and_the_mean_is_kept():

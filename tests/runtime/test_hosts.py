@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from seg_jax import main, packing, parallel
+from seg_jax import main
+from seg_jax.runtime import packing, parallel
 from tests import commands
 
 

@@ -1,7 +1,8 @@
 import jax
 import pytest
 
-from seg_jax import InputError, backend
+from seg_jax import InputError
+from seg_jax.runtime import backend
 from tests import commands
 
 NO_PLUGIN = "Error: This job is for a GPU, but JAX's CUDA plugin is not installed."
