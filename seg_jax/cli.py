@@ -47,13 +47,13 @@ class Parser(argparse_flags.ArgumentParser):
             self.add_argument(f"--{flag}", dest=flag, action="append", help=argparse.SUPPRESS)
 
     def overrides(self, arguments: argparse.Namespace) -> dict[str, str]:
-        """The --config.FIELD flags. The last of a field holds, but extra corpora add up."""
-        found = {}
+        """Each --config.FIELD flag's last value, except that extra corpora add up."""
+        overrides = {}
         for field, values in family("config", arguments).items():
             if field == "data.path" and not values[-1]:
                 self.error("--config.data.path is empty: name a folder, or leave the flag out")
-            found[field] = ",".join(values) if field == "data.extra_train" else values[-1]
-        return found
+            overrides[field] = ",".join(values) if field == "data.extra_train" else values[-1]
+        return overrides
 
 
 def family(name: str, arguments: argparse.Namespace) -> dict[str, list[str]]:
@@ -63,7 +63,7 @@ def family(name: str, arguments: argparse.Namespace) -> dict[str, list[str]]:
 
 
 def path(text: str) -> Path:
-    """The type of a flag that names a file or a folder."""
+    """Converts a flag's value to a local path, as an argparse `type`."""
     if not text:
         raise argparse.ArgumentTypeError("the path is empty")
     try:
@@ -88,7 +88,7 @@ def _set_up_logging() -> None:
 
 @contextlib.contextmanager
 def until_pipe_closes() -> Iterator[None]:
-    """Ends a block that prints, quietly, once its reader has all that it wants."""
+    """Ends the block quietly if the reader of standard output, such as `head`, closes it."""
     try:
         yield
         sys.stdout.flush()
@@ -100,7 +100,7 @@ def until_pipe_closes() -> Iterator[None]:
 def run(
     command: Callable[[argparse.Namespace], None], parse: Callable[[list[str]], argparse.Namespace]
 ) -> None:
-    """Runs a command under absl, and gives one line, not a traceback, for what a user can mend."""
+    """Runs a command under absl, and prints one line, not a traceback, for a user's mistake."""
 
     def guarded(arguments: argparse.Namespace) -> None:
         reuse_freed_memory()
@@ -112,10 +112,8 @@ def run(
         except OSError as error:
             if not error.strerror:
                 raise
-            place = f"{error.filename}: " if error.filename else ""
-            sys.exit(
-                f"Error: {place}{error.strerror}. Check the path, its permissions and the disk."
-            )
+            problem = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+            sys.exit(f"Error: {problem}. Check the path, its permissions and the disk.")
         except KeyboardInterrupt:
             print("Interrupted. Repeat a training command to resume it.", file=sys.stderr)
             sys.exit(130)

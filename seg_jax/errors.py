@@ -1,11 +1,11 @@
-"""The error for everything that a user can mend."""
+"""The error for everything that a user can fix."""
 
 import contextlib
 from collections.abc import Collection, Iterator
 
 
 class InputError(ValueError):
-    """A file, a setting or an argument is wrong. The message is one line, and names the mend."""
+    """A file, a setting or an argument is wrong. The message is one line, and says what to do."""
 
 
 def check_choice(kind: str, name: str, valid: Collection[str]) -> None:
@@ -15,15 +15,15 @@ def check_choice(kind: str, name: str, valid: Collection[str]) -> None:
 
 
 @contextlib.contextmanager
-def located(place: object) -> Iterator[None]:
+def located(location: object) -> Iterator[None]:
     """Puts a file, a line or a document in front of any InputError raised inside."""
     try:
         yield
     except InputError as error:
-        raise InputError(f"{place}: {error}") from error.__cause__
+        raise InputError(f"{location}: {error}") from error.__cause__
 
 
 def brief(error: BaseException) -> str:
-    """The gist of another library's error, to quote within one of our lines."""
+    """The first line of another library's error, shortened to quote in one of our messages."""
     lines = str(error).strip().splitlines()
     return lines[0][:200].rstrip(".") if lines else type(error).__name__

@@ -85,26 +85,25 @@ def split_sentences(
     articles: Iterable[Article], splitter: Splitter, source: object, limit: int = 0
 ) -> list[Document]:
     """The first `limit` documents that have text, or all for 0. `source` is for messages."""
-    empty = []
+    empty_ids = []
 
-    def documents() -> Iterator[Document]:
+    def with_text() -> Iterator[Document]:
         for article in tqdm(articles, "Reading", unit=" documents", leave=False, disable=None):
             if len(document := article.split(splitter)):
                 yield document
             else:
-                empty.append(article.id)
+                empty_ids.append(article.id)
 
-    found = list(itertools.islice(documents(), limit or None))
-    if not found:
+    documents = list(itertools.islice(with_text(), limit or None))
+    if not documents:
         raise InputError(
             f"{source} holds no document with text. Corpus files end in "
             f"{', '.join(EXTENSIONS)}, or have no extension."
         )
-    if empty:
-        logger.warning(
-            "%s: skipped %d document(s) without text, such as %r.", source, len(empty), empty[0]
-        )
-    return found
+    if empty_ids:
+        message = "%s: skipped %d document(s) without text, such as %r."
+        logger.warning(message, source, len(empty_ids), empty_ids[0])
+    return documents
 
 
 def read_corpus(path: Path, splitter: Splitter, options: Wiki727KOptions) -> list[Document]:

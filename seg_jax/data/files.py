@@ -1,4 +1,4 @@
-"""From a file that a user saved to text, or to JSON values."""
+"""Reads a user's file as text or JSON, whatever its compression and encoding."""
 
 import bz2
 import gzip
@@ -32,15 +32,14 @@ def read_bytes(path: Path) -> bytes:
         raise InputError(f"cannot read it ({reason}). Check the path and the file.") from error
 
 
-def decode(data: bytes, encoding: str | None, mend: str) -> str:
-    """Text in the named encoding, or else a common one, without any byte-order mark."""
+def decode(data: bytes, encoding: str | None, hint: str) -> str:
+    """The bytes as text, in the named encoding or a common one, without any byte-order mark."""
     if encoding:
         try:
             text = data.decode(encoding).removeprefix("\ufeff")
         except UnicodeError as error:
-            raise InputError(
-                f"it is not {encoding} ({brief(error)}). Name its encoding."
-            ) from error
+            message = f"it is not {encoding} ({brief(error)}). Name its encoding."
+            raise InputError(message) from error
     else:
         matches = charset_normalizer.from_bytes(
             data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
@@ -49,7 +48,7 @@ def decode(data: bytes, encoding: str | None, mend: str) -> str:
         match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
         text = "\0" if match is None else str(match)
     if "\0" in text or text.startswith("%PDF-"):
-        raise InputError(f"this is not text. Save it as UTF-8, or {mend}.")
+        raise InputError(f"this is not text. Save it as UTF-8, or {hint}.")
     return text
 
 
@@ -59,14 +58,15 @@ def read_text(path: Path) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def parse_json(text: str, mend: str, first_line: int = 1) -> Any:
+def parse_json(text: str, hint: str, first_line: int = 1) -> Any:
+    """The value of a JSON text. An error gives the line, and ends with `hint`."""
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:
-        place = f"line {first_line + error.lineno - 1}, column {error.colno}"
-        raise InputError(f"{place}: not valid JSON ({error.msg}). {mend}") from error
+        location = f"line {first_line + error.lineno - 1}, column {error.colno}"
+        raise InputError(f"{location}: not valid JSON ({error.msg}). {hint}") from error
     except (RecursionError, ValueError) as error:
-        raise InputError(f"line {first_line}: unreadable JSON ({brief(error)}). {mend}") from error
+        raise InputError(f"line {first_line}: unreadable JSON ({brief(error)}). {hint}") from error
 
 
 def parse_json_lines(text: str) -> Iterator[tuple[int, Any]]:

@@ -52,14 +52,14 @@ def _split_builtin(text: str, paragraph_break: re.Pattern[str]) -> list[Span]:
         # Punkt reads some marks differently at a line's end, so hide how the text was wrapped.
         paragraph = text[offset:end]
         paragraph = paragraph if paragraph.isprintable() else _SPACE.sub(" ", paragraph)
-        ends = (offset + own for own in sentence_ends(paragraph))
+        ends = (offset + length for length in sentence_ends(paragraph))
         spans += itertools.pairwise([offset, *ends, end])
     return list(_trimmed(text, spans))
 
 
 @functools.cache
 def get_splitter(name: str) -> Splitter:
-    """`builtin`, `lines`, or one of NLTK's Punkt models, which sees the text whole."""
+    """The splitter `builtin`, `lines`, or an NLTK Punkt model, which ignores paragraph breaks."""
     if name == "builtin":
         return _split_builtin
     if name == "lines":

@@ -37,19 +37,18 @@ def _fetch_archive() -> Path:
     TFDS's own downloader can't check a file of unknown size, and retries for minutes when offline.
     """
     archive = storage.cache_folder() / "wikisection_dataset_json.tar.gz"
-    mend = f"Download {URL} yourself, and save it as {archive}."
+    hint = f"Download {URL} yourself, and save it as {archive}."
     if not archive.exists():
         try:
             with urllib.request.urlopen(URL, timeout=30) as response:
-                bar = tqdm.wrapattr(
-                    response, "read", response.length, desc=archive.name, disable=None
-                )
+                size = response.length
+                bar = tqdm.wrapattr(response, "read", size, desc=archive.name, disable=None)
                 with bar as source, storage.atomic_writer(archive) as file:
                     shutil.copyfileobj(source, file)
         except (OSError, http.client.HTTPException) as error:
-            raise InputError(f"Cannot download WikiSection ({brief(error)}). {mend}") from error
-    if (found := storage.file_digest(archive)) != SHA256:
-        raise InputError(f"{archive} has the SHA-256 {found}, not {SHA256}. {mend}")
+            raise InputError(f"Cannot download WikiSection ({brief(error)}). {hint}") from error
+    if (digest := storage.file_digest(archive)) != SHA256:
+        raise InputError(f"{archive} has the SHA-256 {digest}, not {SHA256}. {hint}")
     return archive
 
 
@@ -59,7 +58,7 @@ class _LocalInfo(tfds.core.DatasetInfo):
 
 
 class _ParquetWriter(tfds.core.ExampleWriter):
-    """That of TFDS 4.9.10 silently skips most of a shard's examples after the first hundred."""
+    """Writes a whole shard. TFDS 4.9.10's writer silently skips most examples past the 100th."""
 
     def write(self, path: Any, examples: Iterable[tuple[Any, bytes]]) -> None:
         column = pyarrow.array([example for _, example in examples], pyarrow.binary())
@@ -74,15 +73,11 @@ class Wikisection(tfds.core.GeneratorBasedBuilder):
 
     def _info(self) -> tfds.core.DatasetInfo:
         text = tfds.features.Text
+        sections = tfds.features.Sequence({"text": text(), "topic": text()})
         return _LocalInfo(
             builder=self,
             description="Wikipedia articles on cities and diseases, with a topic for each section.",
-            features=tfds.features.FeaturesDict(
-                {
-                    "id": text(),
-                    "sections": tfds.features.Sequence({"text": text(), "topic": text()}),
-                }
-            ),
+            features=tfds.features.FeaturesDict({"id": text(), "sections": sections}),
             homepage="https://github.com/sebastianarnold/WikiSection",
             license="CC BY-SA 3.0",
             disable_shuffling=True,
@@ -102,8 +97,8 @@ class Wikisection(tfds.core.GeneratorBasedBuilder):
 
     def _generate_examples(self, archive: Path, name: str) -> Iterator[tuple[int, dict[str, Any]]]:
         with tarfile.open(archive) as members, located(f"{archive}, {name}"):
-            found = (members.extractfile(m) for m in members if Path(m.name).name == name)
-            if (file := next(found, None)) is None:
+            matches = (members.extractfile(m) for m in members if Path(m.name).name == name)
+            if (file := next(matches, None)) is None:
                 raise InputError("the archive has no such file. Set data.path to the corpus.")
             for key, article in enumerate(read_json(file.read().decode(), name)):
                 sections = [{"text": s.text, "topic": s.topic or ""} for s in article.sections]
@@ -112,10 +107,8 @@ class Wikisection(tfds.core.GeneratorBasedBuilder):
 
 def _articles(source: Any) -> Iterator[Article]:
     for example in source:
-        texts, topics = example["sections"]["text"], example["sections"]["topic"]
-        sections = [
-            Section(a.decode(), b.decode() or None) for a, b in zip(texts, topics, strict=True)
-        ]
+        pairs = zip(example["sections"]["text"], example["sections"]["topic"], strict=True)
+        sections = [Section(text.decode(), topic.decode() or None) for text, topic in pairs]
         yield Article(example["id"].decode(), sections, LINE_BREAK)
 
 
@@ -126,12 +119,11 @@ def load_wikisection(corpus: str) -> dict[str, list[Article]]:
     # TFDS prints its progress, and standard output is for results.
     with filelock.FileLock(folder / "lock"), contextlib.redirect_stdout(sys.stderr):
         if not prepared.exists():
-            _fetch_archive()  # TFDS would bury this error's mend under a prefix of its own.
+            _fetch_archive()  # TFDS would bury this error's hint under a prefix of its own.
         try:
             builder = Wikisection(config=corpus, data_dir=folder, file_format="parquet")
-            builder.download_and_prepare(
-                download_config=tfds.download.DownloadConfig(try_download_gcs=False)
-            )
+            without_bucket = tfds.download.DownloadConfig(try_download_gcs=False)
+            builder.download_and_prepare(download_config=without_bucket)
             splits = {split: list(_articles(s)) for split, s in builder.as_data_source().items()}
             for split, articles in splits.items():
                 if len(articles) != (written := builder.info.splits[split].num_examples):

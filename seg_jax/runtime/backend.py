@@ -1,4 +1,4 @@
-"""Starts JAX's backend, and says in one line why it can't be had."""
+"""Starts JAX's backend, or says in one line why it can't start."""
 
 import pkgutil
 
@@ -16,7 +16,7 @@ def _has_cuda_plugin() -> bool:
 
 
 def start() -> None:
-    """Call this before anything that touches a device. Later calls cost nothing."""
+    """Starts the backend. Call it before anything touches a device; later calls cost nothing."""
     try:
         jax.devices()
     # JAX passes over CUDA where it sees no GPU, and then asserts that it has some backend.

@@ -25,7 +25,7 @@ class Dropout(nn.Module):
     def __call__(self, x: Float[Array, "*shape"]) -> Float[Array, "*shape"]:
         if self.deterministic or not self.rate:
             return x
-        first, second = jax.random.key_data(self.make_rng("dropout"))[:2]
+        offset, salt = jax.random.key_data(self.make_rng("dropout"))[:2]
         index = jnp.arange(math.prod(x.shape), dtype=jnp.uint32).reshape(x.shape)
-        bits = _mix(_mix(index + first) ^ second)
+        bits = _mix(_mix(index + offset) ^ salt)
         return jnp.where(bits >= jnp.uint32(int(self.rate * 2**32)), x / (1 - self.rate), 0)

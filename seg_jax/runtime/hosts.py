@@ -44,6 +44,7 @@ def join(coordinator: str | None, processes: int | None, process: int | None) ->
 
 
 def is_first() -> bool:
+    """Whether this is the process that touches the workdir."""
     return jax.process_index() == _first_process
 
 
@@ -58,10 +59,10 @@ def share(items: Sequence[T]) -> Sequence[T]:
     return items[jax.process_index() :: jax.process_count()]
 
 
-def _padded(data: bytes, least: int) -> UInt8[np.ndarray, " bytes"]:
-    """Rounds a message up to one of a few sizes, since each size is compiled."""
-    step = max(4096, 1 << least.bit_length() >> 3)
-    return np.frombuffer(data.ljust(least + -least % step), np.uint8)
+def _padded(data: bytes, min_size: int) -> UInt8[np.ndarray, " bytes"]:
+    """The message, padded to one of a few sizes, since each size is compiled."""
+    step = max(4096, 1 << min_size.bit_length() >> 3)
+    return np.frombuffer(data.ljust(min_size + -min_size % step), np.uint8)
 
 
 def gather(value: T) -> list[T]:
@@ -102,7 +103,7 @@ def together() -> Iterator[None]:
 
 
 def first(action: Callable[[], T]) -> T:
-    """Has the first process alone do something, and gives every process the result."""
+    """Runs `action` in the first process alone, and returns its result in every process."""
     with together():
         value: Any = action() if is_first() else None
     return broadcast(value)
@@ -110,7 +111,7 @@ def first(action: Callable[[], T]) -> T:
 
 @contextlib.contextmanager
 def held(lock: contextlib.AbstractContextManager[object]) -> Iterator[None]:
-    """Has the first process hold a lock for all of them."""
+    """Holds `lock` in the first process, on behalf of all, for the length of the block."""
     with contextlib.ExitStack() as stack:
         with together():
             if is_first():
@@ -120,9 +121,9 @@ def held(lock: contextlib.AbstractContextManager[object]) -> Iterator[None]:
 
 def check_same(**facts: str) -> None:
     """Refuses processes that would train on different things."""
-    found = gather(facts)
-    for process, theirs in enumerate(found):
-        if different := [name for name in facts if theirs[name] != found[0][name]]:
+    all_facts = gather(facts)
+    for process, other in enumerate(all_facts):
+        if different := [name for name in facts if other[name] != all_facts[0][name]]:
             raise InputError(
                 f"Processes 0 and {process} differ in their {' and '.join(different)}. Give every "
                 "host the same command, the same files and the same number of devices."

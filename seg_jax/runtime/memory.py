@@ -7,10 +7,10 @@ _TRIM_THRESHOLD, _MMAP_MAX, _ARENA_MAX = -1, -4, -8  # From glibc's malloc.h.
 
 
 def reuse_freed_memory() -> None:
-    """XLA allocates a step's buffers at each call, and glibc hands large ones back to the system.
+    """Makes glibc keep freed memory for reuse. Call this before any thread starts.
 
-    Mapping them in again, page by page, is a large part of a step on a CPU. Call this before any
-    thread starts.
+    XLA allocates a step's buffers at each call, and glibc would hand large ones back to the system.
+    Mapping them in again, page by page, is a large part of a step on a CPU.
     """
     if platform.libc_ver()[0] == "glibc":
         for option, value in ((_ARENA_MAX, 1), (_MMAP_MAX, 0), (_TRIM_THRESHOLD, 1 << 30)):

@@ -29,7 +29,7 @@ print(jax.default_backend(), jax.device_count())
 
 @dataclasses.dataclass(frozen=True)
 class Slot:
-    """What pins one worker to its own share."""
+    """The environment variables and the cores that pin a worker to its share of the machine."""
 
     variables: dict[str, str]
     cores: tuple[int, ...] = ()
@@ -45,7 +45,7 @@ def _tpu_variables(chips: Sequence[str]) -> dict[str, str]:
 
 
 def _visible(variable: str, count: int) -> list[str]:
-    """A scheduler or the user may have narrowed the devices already, to numbers or UUIDs."""
+    """The names of `count` devices, from `variable` if a scheduler or the user has set it."""
     names = [name.strip() for name in os.environ.get(variable, "").split(",") if name.strip()]
     return names[:count] or [str(number) for number in range(count)]
 
@@ -82,7 +82,7 @@ def find_units() -> tuple[str, list[str]]:
 
 
 def share_out(platform: str, units: Sequence[str], workers: int | None, trials: int) -> list[Slot]:
-    """Equal shares. By default a worker has one accelerator, or about four cores."""
+    """An equal share for each worker: by default one accelerator, or about 4 cores."""
     if platform == "cpu":
         workers = min(workers or max(1, len(units) // _CORES_PER_WORKER), trials)
         size = max(1, len(units) // workers)

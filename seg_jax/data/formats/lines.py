@@ -27,18 +27,18 @@ class Wiki727KOptions:
 
 
 def read_lines(text: str, name: str, options: Wiki727KOptions) -> Article:
-    """Reads either format: a Choi separator is a Wiki-727K one without a level and a title."""
+    """The article in a Wiki-727K file, or in a Choi file, whose separators have no level."""
     sections: list[list[str]] = [[]]
-    separated, keep = False, True
+    has_separator, keep_section = False, True
     for line in map(str.strip, text.split("\n")):
         if separator := _SEPARATOR.fullmatch(line):
             level = int(separator["level"] or 0)
-            separated, keep = True, options.preface or level != 1
+            has_separator, keep_section = True, options.preface or level != 1
             if not 0 < options.max_level < level:
                 sections.append([])
-        elif line and keep and not _PLACEHOLDER.fullmatch(line):
+        elif line and keep_section and not _PLACEHOLDER.fullmatch(line):
             sections[-1].append(line)
-    if sections[0] and not separated:
+    if sections[0] and not has_separator:
         raise InputError(
             "no line marks a segment. Separate segments with ========== (Choi) or "
             "========,LEVEL,TITLE. (Wiki-727K), or name the file .md, .json or .jsonl if it is "

@@ -35,7 +35,7 @@ def _from_utf16(text: str, spans: Sequence[Span]) -> list[Span] | None:
     ]
 
 
-def _fit(text: str, spans: Sequence[Span]) -> tuple[int, ...]:
+def _count_at_edges(text: str, spans: Sequence[Span]) -> tuple[int, ...]:
     """How many of the offsets lie between sentences, and how many between words."""
     return tuple(
         sum(edge.match(text, offset) is not None for span in spans for offset in span)
@@ -49,8 +49,8 @@ def cut_sections(text: str, spans: Sequence[Span], name: str) -> list[str]:
     No span may pass `utf16_length(text)`. `name` is the document's, for a warning.
     """
 
-    def cut(reading: Sequence[Span]) -> list[str]:
-        return [text[begin:end] for begin, end in reading]
+    def cut(offsets: Sequence[Span]) -> list[str]:
+        return [text[begin:end] for begin, end in offsets]
 
     converted = _from_utf16(text, spans)
     if any(end > len(text) for _, end in spans):
@@ -62,7 +62,7 @@ def cut_sections(text: str, spans: Sequence[Span], name: str) -> list[str]:
         return cut(converted)
     if converted is None or converted == spans:
         return cut(spans)
-    as_units, as_code_points = _fit(text, converted), _fit(text, spans)
+    as_units, as_code_points = _count_at_edges(text, converted), _count_at_edges(text, spans)
     if as_units != as_code_points:
         return cut(converted if as_units > as_code_points else spans)
     if list(map(str.strip, cut(converted))) != list(map(str.strip, cut(spans))):
