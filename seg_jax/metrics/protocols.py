@@ -47,19 +47,16 @@ class Protocol:
             pairs = zip(reference, topics, [*topics[1:], None], strict=True)
             reference = [end for end, topic, after in pairs if topic is None or topic != after]
 
-        def view(ends: list[int]) -> Lengths:
-            if self.first_sentences and ends[-1] > self.first_sentences:
-                ends = [
-                    *ends[: bisect.bisect_left(ends, self.first_sentences)],
-                    self.first_sentences,
-                ]
+        def scored_lengths(ends: list[int]) -> Lengths:
+            if (limit := self.first_sentences) and ends[-1] > limit:
+                ends = [*ends[: bisect.bisect_left(ends, limit)], limit]
             if self.by_paragraph:
                 cuts = set(ends)
                 paragraph_ends = itertools.accumulate(prediction.paragraphs or ())
                 ends = [count for count, end in enumerate(paragraph_ends, start=1) if end in cuts]
             return lengths_between(ends)
 
-        return view(reference), view(hypothesis)
+        return scored_lengths(reference), scored_lengths(hypothesis)
 
 
 PROTOCOLS = {

@@ -52,18 +52,19 @@ def paired_bootstrap(
     differences significant on ten documents.
     """
 
-    def t(values: np.ndarray, weights: np.ndarray) -> float:
+    def t_statistic(values: np.ndarray, weights: np.ndarray) -> float:
         mean = _mean(values, weights)
         return abs(mean) * weights.sum() / (np.linalg.norm(weights * (values - mean)) + 1e-12)
 
-    observed, centred = t(differences, weights), differences - _mean(differences, weights)
+    observed = t_statistic(differences, weights)
+    centred = differences - _mean(differences, weights)
     # Ties are common, and a resample that holds a single value has no standard error.
     draws = [draw for draw in _resamples(len(weights)) if np.ptp(centred[draw]) > 1e-12]
-    larger = sum(t(centred[draw], weights[draw]) >= observed for draw in draws)
+    larger = sum(t_statistic(centred[draw], weights[draw]) >= observed for draw in draws)
     p = (1 + larger) / (1 + (len(draws) or _RESAMPLES))
     # However alike they are, n differences all have one sign by chance as often as this.
-    least = 0.5 ** (np.count_nonzero(differences * weights) - 1)
-    return float(min(1, max(least, p)))
+    min_p = 0.5 ** (np.count_nonzero(differences * weights) - 1)
+    return float(min(1, max(min_p, p)))
 
 
 def _topic_accuracy(predictions: Sequence[Prediction]) -> Scores:
@@ -71,23 +72,23 @@ def _topic_accuracy(predictions: Sequence[Prediction]) -> Scores:
     for p in predictions:
         if p.topics and p.predicted_topics:
             expected = (t for t, n in zip(p.topics, p.reference, strict=True) for _ in range(n))
-            right += [
-                a == b for a, b in zip(expected, p.predicted_topics, strict=True) if a is not None
-            ]
+            pairs = zip(expected, p.predicted_topics, strict=True)
+            right += [topic == predicted for topic, predicted in pairs if topic is not None]
     return {"topic_accuracy": sum(right) / len(right)} if right else {}
 
 
 def task_f1(predictions: Sequence[Prediction]) -> Scores:
-    # With one label for each question, micro F1 is the share of right answers.
+    """Each task's micro F1. With one label a question, that is the share of right answers."""
     tallies: dict[str, np.ndarray] = {}
     for prediction in predictions:
         for task, tally in (prediction.tasks or {}).items():
             tallies[task] = tallies.get(task, 0) + np.array(tally)
-    found = {task: float(right / asked) for task, (right, asked) in tallies.items() if asked}
-    return {"task_f1": found} if found else {}
+    by_task = {task: float(right / asked) for task, (right, asked) in tallies.items() if asked}
+    return {"task_f1": by_task} if by_task else {}
 
 
 def score_documents(predictions: Sequence[Prediction], protocol: str) -> ByDocument:
+    """Each document's P_k under a protocol, and the corpus's totals."""
     rules = get_protocol(protocol)
     references, hypotheses = zip(*map(rules.segmentations, predictions), strict=True)
     k = rules.k if isinstance(rules.k, int) else None
@@ -98,16 +99,16 @@ def score_documents(predictions: Sequence[Prediction], protocol: str) -> ByDocum
     weights = windows.counts if rules.mean_over == "windows" else np.ones(len(predictions))
 
     # Every document's last sentence ends a segment, but no boundary follows it.
-    hits, expected, found = (
+    hits, expected, predicted = (
         int(ends.sum()) - len(predictions)
         for ends in (windows.reference & hypothesis, windows.reference, hypothesis)
     )
     totals = {
         "pk": _mean(pk, weights),
         "window_diff": _mean(window_diff, weights),
-        "precision": hits / max(found, 1),
+        "precision": hits / max(predicted, 1),
         "recall": hits / max(expected, 1),
-        "f1": 2 * hits / max(expected + found, 1),
+        "f1": 2 * hits / max(expected + predicted, 1),
         "documents": len(predictions),
         "documents_without_window": int((windows.counts == 0).sum()),
         "sentences": sum(sum(prediction.reference) for prediction in predictions),
@@ -117,18 +118,19 @@ def score_documents(predictions: Sequence[Prediction], protocol: str) -> ByDocum
 
 def score(predictions: Sequence[Prediction], protocol: str = "standard") -> Scores:
     """Every metric, as fractions. docs/metrics.md defines the keys."""
-    found = score_documents(predictions, protocol)
+    by_document = score_documents(predictions, protocol)
     return {
         "protocol": protocol,
-        "pk": found.totals["pk"],
-        "pk_interval": bootstrap_interval(found.pk, found.weights),
-        **found.totals,
+        "pk": by_document.totals["pk"],
+        "pk_interval": bootstrap_interval(by_document.pk, by_document.weights),
+        **by_document.totals,
         **_topic_accuracy(predictions),
         **task_f1(predictions),
     }
 
 
 def without_boundaries(predictions: Sequence[Prediction]) -> list[Prediction]:
+    """The same documents, each predicted to be one segment."""
     return [
         Prediction(p.id, p.reference, (sum(p.reference),), None, p.topics, p.paragraphs)
         for p in predictions

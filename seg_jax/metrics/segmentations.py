@@ -11,8 +11,7 @@ from seg_jax.errors import InputError
 
 Lengths = Sequence[int]
 
-MAX_SENTENCES = 50_000_000
-"""In one corpus. Scoring takes a few 32-bit numbers a sentence."""
+MAX_SENTENCES = 50_000_000  # In one corpus. Scoring takes a few 32-bit numbers a sentence.
 
 
 def check_lengths(value: Any, name: str) -> tuple[int, ...]:
@@ -31,6 +30,7 @@ def check_lengths(value: Any, name: str) -> tuple[int, ...]:
 
 
 def check_total(reference: Lengths, other: Lengths, name: str) -> None:
+    """Refuses a segmentation that covers more or fewer sentences than the reference."""
     if sum(reference) != sum(other):
         raise InputError(
             f"the reference has {sum(reference)} sentences, but {name} has {sum(other)}. Both "
@@ -48,7 +48,7 @@ def check_scorable(references: Iterable[Lengths]) -> None:
 
 
 def boundaries(documents: Iterable[Lengths]) -> Bool[np.ndarray, " sentences"]:
-    """Over all the documents end to end: true for each sentence that ends a segment."""
+    """Whether each sentence ends a segment, with all the documents laid end to end."""
     lengths = list(itertools.chain.from_iterable(documents))
     ends = np.zeros(sum(lengths), bool)
     ends[np.cumsum(lengths) - 1] = True
@@ -56,5 +56,5 @@ def boundaries(documents: Iterable[Lengths]) -> Bool[np.ndarray, " sentences"]:
 
 
 def lengths_between(ends: Iterable[int]) -> tuple[int, ...]:
-    """The lengths of the segments that end after so many sentences, in ascending order."""
+    """Segment lengths, from the ascending sentence counts at which the segments end."""
     return tuple(int(end - start) for start, end in itertools.pairwise([0, *ends]))

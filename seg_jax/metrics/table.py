@@ -8,7 +8,7 @@ _HEADER = ("", "P_k", "95% interval", "WindowDiff", "F1", "documents", "no windo
 
 
 def format_table(rows: Sequence[tuple[str, Scores]]) -> str:
-    """Named rows of scores, all under one protocol, in percent."""
+    """A table in percent, from named rows of scores that share one protocol."""
     cells: list[tuple[str, ...]] = [_HEADER]
     for name, scores in rows:
         pk, low, high, window_diff, f1 = (
@@ -26,10 +26,8 @@ def format_table(rows: Sequence[tuple[str, Scores]]) -> str:
         extras = {f"{task.upper()} micro F1": f1 for task, f1 in scores.get("task_f1", {}).items()}
         if "topic_accuracy" in scores:
             extras["topic accuracy"] = scores["topic_accuracy"]
-        if extras:
-            lines.append(
-                f"{name} has " + ", ".join(f"{k} {100 * v:.2f}" for k, v in extras.items()) + "."
-            )
+        if listed := ", ".join(f"{metric} {100 * value:.2f}" for metric, value in extras.items()):
+            lines.append(f"{name} has {listed}.")
     lines.append(f"Protocol: {rows[0][1]['protocol']}. Lower P_k and WindowDiff are better.")
     if any(scores["documents_without_window"] for _, scores in rows):
         lines.append(

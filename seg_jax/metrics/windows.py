@@ -34,18 +34,18 @@ def _count_errors(
     window_ends: Int[Array, " n"],
     document_ends: Int[Array, " documents"],
 ) -> Int[Array, "2 systems documents"]:
-    """The windows that P_k and WindowDiff count as wrong. An empty window is never wrong."""
+    """Each document's number of wrong windows, for P_k and WindowDiff. Empty ones never are."""
 
-    def before(flags: Array) -> Array:
+    def count_before(flags: Array) -> Array:
         return jnp.cumulative_sum(flags, axis=-1, dtype=jnp.int32, include_initial=True)
 
     def in_windows(ends: Array) -> Array:
-        counts = before(ends)
+        counts = count_before(ends)
         return counts[..., window_ends] - counts[..., :-1]
 
-    expected, found = in_windows(reference), in_windows(hypotheses)
-    wrong = jnp.stack([(expected > 0) != (found > 0), expected != found])
-    return jnp.diff(before(wrong)[..., document_ends], axis=-1, prepend=0)
+    expected, predicted = in_windows(reference), in_windows(hypotheses)
+    wrong = jnp.stack([(expected > 0) != (predicted > 0), expected != predicted])
+    return jnp.diff(count_before(wrong)[..., document_ends], axis=-1, prepend=0)
 
 
 def _padded(values: np.ndarray) -> np.ndarray:
@@ -79,7 +79,7 @@ class Windows:
     def rates(
         self, hypotheses: Bool[np.ndarray, "systems n"]
     ) -> Float[np.ndarray, "2 systems documents"]:
-        """P_k and WindowDiff. A document with no window scores 0."""
+        """Each system's P_k and WindowDiff on each document. One with no window scores 0."""
         arrays = (self.reference, hypotheses, self._window_ends, self._document_ends)
         errors = np.asarray(_count_errors(*map(_padded, arrays)))[..., : len(self.counts)]
         return errors / np.maximum(self.counts, 1)
@@ -98,12 +98,12 @@ class Windows:
             covered = np.flatnonzero((span <= widths) & (widths < 2 * span))
             highest[covered] = np.maximum(levels[starts[covered]], levels[ends[covered] - span])
             levels, span = np.maximum(levels[:-span], levels[span:]), 2 * span
-        before = np.cumulative_sum(self.reference, dtype=np.int32, include_initial=True)
-        expected = before[ends] > before[starts]
+        boundaries_before = np.cumulative_sum(self.reference, dtype=np.int32, include_initial=True)
+        has_boundary = boundaries_before[ends] > boundaries_before[starts]
         weights = np.repeat(1 / np.maximum(self.counts, 1), self.counts) / len(self.counts)
-        changes = np.bincount(highest, np.where(expected, weights, -weights), count + 1)
+        changes = np.bincount(highest, np.where(has_boundary, weights, -weights), count + 1)
         # Rounding keeps equal scores equal, whatever the order of the sums.
-        return np.abs(weights[~expected].sum() + changes.cumsum()[:count]).round(12)
+        return np.abs(weights[~has_boundary].sum() + changes.cumsum()[:count]).round(12)
 
 
 def _checked_rates(
@@ -131,7 +131,7 @@ def _checked_rates(
 def pk(
     references: Sequence[Lengths], hypotheses: Sequence[Lengths], k: int | None = None
 ) -> Float[np.ndarray, " documents"]:
-    """The share of windows in which the two disagree on whether the ends lie in one segment.
+    """Each document's P_k: the share of windows with a boundary in only one segmentation.
 
     Args:
         references: For each document, its true segment lengths.
@@ -150,7 +150,7 @@ def pk(
 def window_diff(
     references: Sequence[Lengths], hypotheses: Sequence[Lengths], k: int | None = None
 ) -> Float[np.ndarray, " documents"]:
-    """The share of windows in which the two disagree on the number of boundaries.
+    """Each document's WindowDiff: the share of windows whose numbers of boundaries differ.
 
     The arguments, the result and the errors are as for `pk`.
     """

@@ -17,7 +17,7 @@ from seg_jax.reports.rows import Corpus, Row
 
 @dataclasses.dataclass(frozen=True)
 class Spread:
-    """Over seeds: the mean, and the sample standard deviation if there are several."""
+    """A figure's mean over seeds, and its sample standard deviation if there are several."""
 
     mean: float
     deviation: float | None
@@ -45,6 +45,7 @@ class Comparison:
         return [scores.score_documents(seed, protocol) for seed in row.seeds]
 
     def figure(self, row: Row, metric: str = "pk", protocol: str | None = None) -> Spread:
+        """A row's metric over its seeds, by default under the comparison's own protocol."""
         seeds = self.by_document(row, protocol or self.protocol)
         return spread([seed.totals[metric] for seed in seeds])
 
@@ -60,11 +61,12 @@ class Comparison:
         return self.by_document(self.best, self.protocol)[0].weights
 
     def interval(self, row: Row) -> list[float]:
+        """The 95% bootstrap interval of a row's P_k."""
         return scores.bootstrap_interval(self._pk(row), self._weights)
 
     @functools.cached_property
     def p_values(self) -> dict[Row, float]:
-        """Of each other row against the best, on each document's mean over the seeds."""
+        """Each other row's p-value against the best, from each document's mean over the seeds."""
         return {
             row: scores.paired_bootstrap(self._pk(row) - self._pk(self.best), self._weights)
             for row in self.corpus.rows
@@ -73,32 +75,33 @@ class Comparison:
 
     @functools.cached_property
     def shown(self) -> Row:
-        """The best row that is a system, for a closer look at its documents."""
+        """The row whose documents the report shows: the best that predicts any boundary."""
         return min(self.corpus.rows, key=lambda r: (not r.cuts, self.figure(r).mean, not r.runs))
 
     def worst_first(self) -> list[tuple[int, float]]:
-        """Each document's place in the corpus and its P_k, in the first seed of `shown`."""
+        """Each document's index and P_k in the first seed of `shown`, the highest P_k first."""
         pk = self.by_document(self.shown, self.protocol)[0].pk
         return [(int(index), float(pk[index])) for index in np.argsort(-pk, kind="stable")]
 
     def rankings(self) -> dict[str, dict[Row, tuple[int, float]]]:
         """Each row's rank and P_k, under every protocol that this corpus allows."""
-        found = {}
+        rankings = {}
         for protocol in PROTOCOLS:
             try:
                 means = {row: self.figure(row, "pk", protocol).mean for row in self.corpus.rows}
             except InputError:  # It needs topics or paragraphs, and the page names what is missing.
                 continue
-            found[protocol] = {
+            rankings[protocol] = {
                 row: (1 + sum(other < mean for other in means.values()), mean)
                 for row, mean in means.items()
             }
-        return found
+        return rankings
 
     def pk_by_k(self, ks: Sequence[int]) -> dict[Row, Float[np.ndarray, " ks"]]:
+        """Each row's mean P_k at each of the window sizes `ks`."""
         rows = self.corpus.rows
         references = [document.reference for document in self.corpus.documents]
         cuts = np.stack([boundaries(p.predicted for p in s) for row in rows for s in row.seeds])
         pk = np.stack([Windows(references, k).rates(cuts)[0].mean(axis=-1) for k in ks], axis=-1)
-        seeds = np.split(pk, np.cumsum([len(row.seeds) for row in rows])[:-1])
-        return {row: own.mean(axis=0) for row, own in zip(rows, seeds, strict=True)}
+        by_row = np.split(pk, np.cumsum([len(row.seeds) for row in rows])[:-1])
+        return {row: by_seed.mean(axis=0) for row, by_seed in zip(rows, by_row, strict=True)}

@@ -25,6 +25,8 @@ _TEX = {
 
 @dataclasses.dataclass(frozen=True)
 class Cell:
+    """Our figure and the paper's as text, and whether ours is the best of its column."""
+
     ours: str = ""
     paper: str = ""
     best: bool = False
@@ -49,18 +51,18 @@ def percent(figure: Spread) -> str:
 
 
 def columns_of(protocol: str) -> dict[str, papers.Column]:
-    """Those of Ghinassi et al. for their protocol, and those of Lee et al. for any other."""
+    """The columns by heading: Ghinassi et al.'s for `standard`, and otherwise Lee et al.'s."""
     if protocol == "standard":
         return dict(zip(("P_k", "k = 10", "k = 2"), papers.GHINASSI_COLUMNS, strict=True))
     return {"P_k": (protocol, "pk"), "WindowDiff": (protocol, "window_diff")}
 
 
 def _cells(comparison: Comparison, row: Row) -> list[Cell]:
-    cells, theirs = [], papers.paper_figures(row)
+    cells, published = [], papers.paper_figures(row)
     for protocol, metric in columns_of(comparison.protocol).values():
         ours = comparison.figure(row, metric, protocol)
         least = min(comparison.figure(r, metric, protocol).mean for r in comparison.corpus.rows)
-        paper = theirs.get((protocol, metric))
+        paper = published.get((protocol, metric))
         cells.append(Cell(percent(ours), f"{100 * paper:g}" if paper else "", ours.mean == least))
     p = comparison.p_values.get(row)
     return [*cells, Cell("best" if p is None else "<0.001" if p < 0.001 else f"{p:.3f}")]
@@ -70,10 +72,10 @@ def build_table(comparisons: Sequence[Comparison]) -> Table:
     protocol = comparisons[0].protocol
     columns = [*columns_of(protocol), "p"]
     lines: dict[str, list[Cell]] = {}
-    for place, comparison in enumerate(comparisons):
+    for index, comparison in enumerate(comparisons):
         for row in comparison.corpus.rows:
             line = lines.setdefault(row.name, [Cell()] * len(columns) * len(comparisons))
-            line[place * len(columns) : (place + 1) * len(columns)] = _cells(comparison, row)
+            line[index * len(columns) : (index + 1) * len(columns)] = _cells(comparison, row)
     notes = [
         f"Test scores in percent, under the {protocol} protocol. Lower is better.",
         "p is from a paired bootstrap over documents, against the best row's P_k.",
@@ -83,11 +85,9 @@ def build_table(comparisons: Sequence[Comparison]) -> Table:
     if any(cell.paper for line in lines.values() for cell in line):
         paper = "Ghinassi" if protocol in ("standard", "k2", "k10") else "Lee"
         notes.append(f"Figures in brackets are those of {paper} et al. 2023.")
-    for under in dict.fromkeys(under for under, _ in columns_of(protocol).values()):
-        if count := sum(comparison.without_window(under) for comparison in comparisons):
-            notes.append(
-                f"Under {under}, {count} document(s) are too short for a window: each is 0."
-            )
+    for name in dict.fromkeys(name for name, _ in columns_of(protocol).values()):
+        if n := sum(comparison.without_window(name) for comparison in comparisons):
+            notes.append(f"Under {name}, {n} document(s) are too short for a window: each is 0.")
     if any(c.corpus.run.on_the_sample for c in comparisons):
         notes.append("The sample is small, model-written and model-labelled: a demonstration.")
     return Table([c.corpus.name for c in comparisons], columns, lines, notes)
@@ -98,15 +98,15 @@ def _one_line(text: str) -> str:
 
 
 def as_text(table: Table) -> str:
-    """A block for each corpus, since side by side they would not fit a terminal."""
+    """The table for a terminal, with a block for each corpus, since side by side is too wide."""
     blocks, size = [], len(table.columns)
-    for place, corpus in enumerate(table.corpora):
-        cells = [[_one_line(corpus), *table.columns]]
+    for index, corpus in enumerate(table.corpora):
+        rows = [[_one_line(corpus), *table.columns]]
         for name, line in table.lines.items():
-            if (own := line[place * size : (place + 1) * size])[0].ours:
-                cells.append([_one_line(name), *map(str, own)])
-        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-        blocks.append("\n".join("  ".join(map(str.ljust, c, widths)).rstrip() for c in cells))
+            if (corpus_cells := line[index * size : (index + 1) * size])[0].ours:
+                rows.append([_one_line(name), *map(str, corpus_cells)])
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        blocks.append("\n".join("  ".join(map(str.ljust, c, widths)).rstrip() for c in rows))
     return "\n\n".join([*blocks, "\n".join(table.notes)])
 
 
@@ -115,7 +115,7 @@ def _tex(text: str) -> str:
 
 
 def as_latex(table: Table) -> str:
-    """A tabular that needs no package."""
+    """The table as a LaTeX tabular that needs no package."""
 
     def cell(cell: Cell) -> str:
         ours = rf"\textbf{{{_tex(cell.ours)}}}" if cell.best else _tex(cell.ours)
