@@ -60,9 +60,8 @@ class FlaxBert(nn.Module):
         x = Dropout(self.dropout, deterministic=not train)(x)
 
         # Storing a layer's elementwise results for the gradient costs more than recomputing them.
-        kept = None if self.remat else jax.checkpoint_policies.dots_with_no_batch_dims_saveable
-        layer_type = nn.remat(TransformerLayer, prevent_cse=False, static_argnums=(3,), policy=kept)
-        layer = layer_type(
+        policy = None if self.remat else jax.checkpoint_policies.dots_with_no_batch_dims_saveable
+        layer = nn.remat(TransformerLayer, prevent_cse=False, static_argnums=(3,), policy=policy)(
             self.heads,
             self.feed_forward,
             _gelu,

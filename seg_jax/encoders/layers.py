@@ -12,7 +12,7 @@ from seg_jax.runtime.dropout import Dropout
 
 
 class DenseAttention(nn.Module):
-    """Each place attends to every place of its own sequence."""
+    """Attention in which each position sees every position of its own sequence."""
 
     dropout: float = 0.0
 
@@ -28,8 +28,8 @@ class DenseAttention(nn.Module):
     ) -> Float[Array, "rows heads n size"]:
         scores = jnp.matmul(query, key.mT, preferred_element_type=jnp.float32)
         # Padding attends to padding, so no softmax is ever empty.
-        together = ids[:, None, :, None] == ids[:, None, None, :]
-        weights = jax.nn.softmax(jnp.where(together, scores, -jnp.inf))
+        same_sequence = ids[:, None, :, None] == ids[:, None, None, :]
+        weights = jax.nn.softmax(jnp.where(same_sequence, scores, -jnp.inf))
         weights = Dropout(self.dropout, deterministic=not train)(weights)
         return weights.astype(value.dtype) @ value
 

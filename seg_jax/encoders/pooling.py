@@ -12,7 +12,7 @@ POOLINGS = ("mean", "max", "first")
 def pool(
     tokens: Float[Array, "rows n d"], sentence_ids: Int[Array, "rows n"], pooling: str
 ) -> Float[Array, "rows n//2 d"]:
-    """The vector of the sentence that starts at place p of a row is at p // 2.
+    """A vector for each sentence. The one that starts at position p of a row is in slot p // 2.
 
     Every sentence has its two special tokens, so no two share a slot. The other slots hold junk.
     """

@@ -46,7 +46,7 @@ _KEYS = {
     "layers/output_norm": "encoder.layer.{}.output.LayerNorm",
 }
 _TOKEN_TABLE = f"{_KEYS['tokens']}.weight"
-_MEND = "Download or copy the encoder again."
+_HINT = "Download or copy the encoder again."
 
 
 def _load(kind: str, folder: Path) -> Any:
@@ -55,9 +55,8 @@ def _load(kind: str, folder: Path) -> Any:
     try:
         return getattr(transformers, kind).from_pretrained(folder, trust_remote_code=False)
     except Exception as error:  # The tokenizers library raises bare Exceptions.
-        raise InputError(
-            f"Cannot read the encoder in {folder} ({brief(error)}). {_MEND}"
-        ) from error
+        problem = f"Cannot read the encoder in {folder} ({brief(error)})"
+        raise InputError(f"{problem}. {_HINT}") from error
 
 
 def load_tokenizer(folder: Path) -> Any:
@@ -65,7 +64,7 @@ def load_tokenizer(folder: Path) -> Any:
 
 
 def load_bare_tokenizer(folder: Path) -> Any:
-    """The tokenizers library's own object, which neither pads nor cuts.
+    """The model's `tokenizers.Tokenizer`, set to neither pad nor truncate.
 
     transformers takes seconds to import, so it is asked only for a vocabulary in an older format.
     """
@@ -77,13 +76,14 @@ def load_bare_tokenizer(folder: Path) -> Any:
         try:
             tokenizer = tokenizers.Tokenizer.from_file(str(path))
         except Exception as error:  # It raises bare Exceptions.
-            raise InputError(f"{path} is damaged ({brief(error)}). {_MEND}") from error
+            raise InputError(f"{path} is damaged ({brief(error)}). {_HINT}") from error
     tokenizer.no_padding()
     tokenizer.no_truncation()
     return tokenizer
 
 
 def load_module(folder: Path, dtype: Any, remat: bool = False) -> FlaxBert:
+    """The Flax module that the folder's config.json describes, without its parameters."""
     config = _load("AutoConfig", folder)
     check_choice("encoder type", config.model_type, _MODULES)
     check_choice("encoder activation", config.hidden_act, ["gelu"])
@@ -91,7 +91,7 @@ def load_module(folder: Path, dtype: Any, remat: bool = False) -> FlaxBert:
     check_choice("encoder position embedding", embedding, ["absolute"])
     module = _MODULES[config.model_type]
     return module(
-        **{ours: getattr(config, theirs) for ours, theirs in _FIELDS.items()},
+        **{field: getattr(config, key) for field, key in _FIELDS.items()},
         first_position=config.pad_token_id + 1 if module is FlaxRoberta else 0,
         dtype=dtype,
         remat=remat,
@@ -106,7 +106,7 @@ def _read_tensors(folder: Path, ending: str = "") -> dict[str, np.ndarray]:
                 keys = file.keys()
                 tensors |= {key: file.get_tensor(key) for key in keys if key.endswith(ending)}
         except safetensors.SafetensorError as error:
-            raise InputError(f"{path} is damaged ({brief(error)}). {_MEND}") from error
+            raise InputError(f"{path} is damaged ({brief(error)}). {_HINT}") from error
     # A model saved with a task head has a prefix, and old ones call LayerNorm's gamma and beta.
     return {
         re.sub(r"^(bert|roberta)\.", "", key)
@@ -116,23 +116,23 @@ def _read_tensors(folder: Path, ending: str = "") -> dict[str, np.ndarray]:
     }
 
 
-def _without_token_table(encoder: object) -> InputError:
+def _no_token_table_error(encoder: object) -> InputError:
     return InputError(f"The encoder {encoder} lacks {_TOKEN_TABLE}. Choose a BERT or a RoBERTa.")
 
 
 def fetch_for_token_table(name: str, revision: str) -> files.EncoderFiles:
-    """A model's files. Other families than ours will do, if their table has BERT's name.
+    """Fetches the files of a model of any family whose token table has BERT's name.
 
-    config.json does not show that, so for those it is looked up before the weights are downloaded.
+    config.json does not show that name, so for other families it is looked up before the download.
     """
     encoder = files.EncoderFiles(name, revision)
     if not files.matching(encoder.folder, files.WEIGHTS):
         with located(path := encoder.folder / "config.json"):
-            config = parse_json(read_text(path), _MEND)
+            config = parse_json(read_text(path), _HINT)
         if not isinstance(config, dict) or config.get("model_type") not in list(_MODULES):
-            names = encoder.tensors_on_the_hub()
-            if names and not any(own.endswith(_TOKEN_TABLE) for own in names):
-                raise _without_token_table(name)
+            tensors = encoder.tensors_on_the_hub()
+            if tensors and not any(tensor.endswith(_TOKEN_TABLE) for tensor in tensors):
+                raise _no_token_table_error(name)
     encoder.fetch()
     return encoder
 
@@ -140,19 +140,19 @@ def fetch_for_token_table(name: str, revision: str) -> files.EncoderFiles:
 def load_token_table(folder: Path) -> np.ndarray:
     """A vector for each token, in float32, without reading the other weights."""
     if not (tables := list(_read_tensors(folder, _TOKEN_TABLE).values())):
-        raise _without_token_table(f"in {folder}")
+        raise _no_token_table_error(f"in {folder}")
     return tables[0].astype(np.float32, copy=False)
 
 
-def _their_keys(path: str, layers: int) -> list[str]:
-    """The keys of one of our parameters: one for each layer, where ours are stacked."""
+def _checkpoint_keys(path: str, layers: int) -> list[str]:
+    """The checkpoint's keys for one of our parameters: one for each layer, if it is stacked."""
     owner, leaf = path.rsplit("/", 1)
     key = _KEYS[owner] + (".bias" if leaf == "bias" else ".weight")
     return [key.format(layer) for layer in range(layers)] if "{}" in key else [key]
 
 
-def _their_views(path: str, tensor: np.ndarray) -> np.ndarray:
-    """One of our parameters as a tensor for each of their keys. Their kernels are transposed."""
+def _checkpoint_views(path: str, tensor: np.ndarray) -> np.ndarray:
+    """A view of our parameter with a tensor for each checkpoint key, and kernels transposed."""
     tensor = tensor if path.startswith("layers/") else tensor[None]
     return tensor.swapaxes(-1, -2) if path.endswith("/kernel") else tensor
 
@@ -165,13 +165,11 @@ def load_params(folder: Path, module: FlaxBert) -> dict[str, Any]:
     params = {}
     for path, expected in traverse_util.flatten_dict(shapes, sep="/").items():
         params[path] = np.empty(expected.shape, np.float32)
-        for key, view in zip(
-            _their_keys(path, module.layers), _their_views(path, params[path]), strict=True
-        ):
+        keys, views = _checkpoint_keys(path, module.layers), _checkpoint_views(path, params[path])
+        for key, view in zip(keys, views, strict=True):
             if key not in tensors or tensors[key].shape != view.shape:
-                raise InputError(
-                    f"The encoder in {folder} lacks {key} of shape {view.shape}. {_MEND}"
-                )
+                problem = f"The encoder in {folder} lacks {key} of shape {view.shape}"
+                raise InputError(f"{problem}. {_HINT}")
             view[...] = tensors.pop(key)
     return traverse_util.unflatten_dict(params, sep="/")
 
@@ -190,7 +188,7 @@ def copy(source: Path, target: Path, params: Any = None) -> None:
     # We have no use for the pooler, but transformers would miss it.
     tensors = {k: v for k, v in _read_tensors(source).items() if k.startswith("pooler.")}
     for path, tensor in traverse_util.flatten_dict(jax.device_get(params), sep="/").items():
-        views = _their_views(path, tensor)
-        tensors.update(zip(_their_keys(path, len(views)), views, strict=True))
+        views = _checkpoint_views(path, tensor)
+        tensors.update(zip(_checkpoint_keys(path, len(views)), views, strict=True))
     tensors = {key: np.ascontiguousarray(value, np.float32) for key, value in tensors.items()}
     (target / files.WEIGHTS[0]).write_bytes(safetensors.numpy.save(tensors, {"format": "pt"}))

@@ -29,7 +29,7 @@ def _bags(tokens: np.ndarray, starts: np.ndarray, vocabulary: int) -> Bags:
 
 
 class StaticEncoder:
-    """A sentence's vector is the sum of its tokens' rows, over the root of their number.
+    """Encodes a sentence as the sum of its tokens' vectors, over the root of their number.
 
     Attributes:
         folder: Where the model's files are.
@@ -49,7 +49,7 @@ class StaticEncoder:
         return pretrained.load_bare_tokenizer(self.folder)
 
     def _look_up(self, words: list[str]) -> list[list[int]]:
-        """The tokens of ASCII words, which BERT's normaliser only lowers, and none for others."""
+        """Each ASCII word's tokens, straight from a BERT vocabulary, and [] for any other word."""
         tokenizer = self.tokenizer
         parts = (tokenizer.normalizer, tokenizer.pre_tokenizer, tokenizer.model)
         added = tokenizer.get_added_tokens_decoder().values()
@@ -58,54 +58,54 @@ class StaticEncoder:
         ):
             return [[] for _ in words]
         model, lower = tokenizer.model, tokenizer.normalizer.lowercase
-        whole, pieces = model.token_to_id, model.tokenize
+        token_to_id, word_pieces = model.token_to_id, model.tokenize
 
         def look_up(word: str) -> list[int]:
             if not (word.isascii() and word.isprintable()) or "[" in word:
                 return []
-            word, found = word.lower() if lower else word, []
+            word, ids = word.lower() if lower else word, []
             for part in (word,) if word.isalnum() else _PARTS.findall(word):
-                if (token := whole(part)) is None:
-                    found += [piece.id for piece in pieces(part)]
+                if (token := token_to_id(part)) is None:
+                    ids += [piece.id for piece in word_pieces(part)]
                 else:
-                    found.append(token)
-            return found
+                    ids.append(token)
+            return ids
 
         return list(map(look_up, words))
 
-    def _spell(self, words: list[str]) -> list[list[int]]:
+    def _tokenize_words(self, words: list[str]) -> list[list[int]]:
         """Each word's tokens. The tokenizer is slow, so it gets only those that need it."""
         ids = self._look_up(words)
-        rest = [number for number, own in enumerate(ids) if not own]
-        groups = [rest[start : start + _GROUP] for start in range(0, len(rest), _GROUP)]
-        found = self.tokenizer.encode_batch(
-            [[f" {words[number]}" for number in group] for group in groups],
+        missing = [index for index, tokens in enumerate(ids) if not tokens]
+        groups = [missing[start : start + _GROUP] for start in range(0, len(missing), _GROUP)]
+        encodings = self.tokenizer.encode_batch(
+            [[f" {words[index]}" for index in group] for group in groups],
             is_pretokenized=True,
             add_special_tokens=False,
         )
-        for group, encoding in zip(groups, found, strict=True):
-            for place, token in zip(encoding.word_ids, encoding.ids, strict=True):
-                ids[group[place]].append(token)
+        for group, encoding in zip(groups, encodings, strict=True):
+            for index_in_group, token in zip(encoding.word_ids, encoding.ids, strict=True):
+                ids[group[index_in_group]].append(token)
         return ids
 
     def _tokenize_chunk(self, sentences: Iterable[str]) -> tuple[np.ndarray, np.ndarray]:
         """The tokens end to end, and how many each sentence has."""
         # No token spans a space, and most words recur, so each is tokenized only once.
-        numbers: dict[str, int] = collections.defaultdict(itertools.count().__next__)
+        word_ids: dict[str, int] = collections.defaultdict(itertools.count().__next__)
         words, starts = array.array("i"), [0]
         for sentence in sentences:
-            words.extend(map(numbers.__getitem__, sentence.split()))
+            words.extend(map(word_ids.__getitem__, sentence.split()))
             starts.append(len(words))
-        ids = self._spell(list(numbers))
-        tokens = np.fromiter(itertools.chain.from_iterable(ids), np.int32)
+        word_tokens = self._tokenize_words(list(word_ids))
+        tokens = np.fromiter(itertools.chain.from_iterable(word_tokens), np.int32)
         if tokens.max(initial=0) >= len(self.table):
             raise InputError(
                 f"The tokenizer in {self.folder} has more tokens than the model. Save the model "
                 "again with its own tokenizer."
             )
-        firsts = np.cumsum([0, *map(len, ids)])
-        spelt = _bags(tokens, firsts, len(self.table))[np.asarray(words)]
-        return spelt.indices.astype(np.int32), np.diff(spelt.indptr[starts])
+        word_starts = np.cumsum([0, *map(len, word_tokens)])
+        by_word = _bags(tokens, word_starts, len(self.table))[np.asarray(words)]
+        return by_word.indices.astype(np.int32), np.diff(by_word.indptr[starts])
 
     def tokenize(self, sentences: Iterable[str]) -> Bags:
         """Every token of each sentence, however long, without the special ones."""
@@ -117,9 +117,10 @@ class StaticEncoder:
         return _bags(tokens, np.cumulative_sum(counts, include_initial=True), len(self.table))
 
     def vectors(self, bags: Bags) -> Float[np.ndarray, "sentences d"]:
-        found = bags @ self.table
-        found /= np.sqrt(np.maximum(np.diff(bags.indptr), 1), dtype=np.float32)[:, None]
-        return found
+        """Each sentence's vector, from the tokens that `tokenize` gave."""
+        vectors = bags @ self.table
+        vectors /= np.sqrt(np.maximum(np.diff(bags.indptr), 1), dtype=np.float32)[:, None]
+        return vectors
 
     def encode(self, sentences: Sequence[str]) -> Float[np.ndarray, "sentences d"]:
         return self.vectors(self.tokenize(sentences))

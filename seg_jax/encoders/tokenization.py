@@ -19,28 +19,29 @@ _CHUNK = 4096  # The tokenizer's own records take far more memory than ours.
 
 
 def tokenize(tokenizer: Any, sentences: Sequence[str], max_tokens: int) -> list[Tokens]:
-    found, cut = [], 0
+    """Each sentence's tokens, cut to `max_tokens` with a warning."""
+    tokenized, truncated = [], 0
     for start in range(0, len(sentences), _CHUNK):
         # One token more than fits shows which sentences are cut.
         chunk = list(sentences[start : start + _CHUNK])
         for ids in tokenizer(chunk, truncation=True, max_length=max_tokens + 1)["input_ids"]:
             if len(ids) > max_tokens:
-                cut += 1
+                truncated += 1
                 del ids[-2]
-            found.append(np.zeros((len(ids), 2), np.int32))
-            found[-1][:, 0] = ids
-    if cut:
+            tokenized.append(np.zeros((len(ids), 2), np.int32))
+            tokenized[-1][:, 0] = ids
+    if truncated:
         logger.warning(
             "%d of %d sentences pass encoder.max_tokens, and are cut to %d tokens.",
-            *(cut, len(found), max_tokens),
+            *(truncated, len(tokenized), max_tokens),
         )
-    return found
+    return tokenized
 
 
 def join(
     module: FlaxBert, left: Sequence[Tokens], right: Sequence[Tokens], max_tokens: int
 ) -> Tokens:
-    """[CLS] left [SEP] right [SEP]. What does not fit is cut from the ends far from the gap."""
+    """Returns [CLS] left [SEP] right [SEP], cut to `max_tokens` at the ends far from the gap."""
     opening, closing = right[0][:1], right[0][-1:]
     middle = [closing] * (2 if isinstance(module, FlaxRoberta) else 1)
     before, after = (

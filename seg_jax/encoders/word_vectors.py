@@ -24,16 +24,16 @@ _BINARY_WORD = re.compile(rb"\n?([^ ]*) ")
 
 @dataclasses.dataclass(frozen=True)
 class WordVectors:
-    """`split` gives the words of each sentence, at least one, as rows of `table`."""
+    """A table of vectors, and a `split` that gives each sentence's rows in it, at least one."""
 
     table: Table
     split: Callable[[Sequence[str]], list[Words]]
 
 
-def _finish(table: Table, split: Callable[[Sequence[str]], list[Words]]) -> WordVectors:
+def _word_vectors(table: Table, split: Callable[[Sequence[str]], list[Words]]) -> WordVectors:
     """Adds a last row of zeros, for unknown words, and brings any table to one scale."""
     table = np.concatenate([table, np.zeros_like(table[:1])])
-    # That of sentence vectors, which the LSTM's first weights are chosen for.
+    # The scale of sentence vectors, which the LSTM's first weights are chosen for.
     table *= 0.25 / (np.sqrt(np.square(table).mean()) or 1)
     unknown = np.array([len(table) - 1])
     return WordVectors(
@@ -42,19 +42,19 @@ def _finish(table: Table, split: Callable[[Sequence[str]], list[Words]]) -> Word
 
 
 def from_encoder(encoder: SentenceEncoder) -> WordVectors:
-    """Takes the encoder's tokens for words."""
+    """Word vectors from an encoder's token table, with its tokens as the words."""
     table = pretrained.load_params(encoder.folder, encoder.module)["tokens"]["embedding"]
-    return _finish(table, lambda sentences: [t[1:-1, 0] for t in encoder.tokenize(sentences)])
+    return _word_vectors(table, lambda sentences: [t[1:-1, 0] for t in encoder.tokenize(sentences)])
 
 
 def _parse_binary(data: bytes) -> tuple[list[str], list[np.ndarray]]:
     if not (header := _HEADER.match(data)):
         raise InputError("a word2vec file starts with its numbers of words and of dimensions.")
     words, vectors = [], []
-    place, width = header.end(), int(header[2])
+    offset, width = header.end(), int(header[2])
     for number in range(1, int(header[1]) + 1):
-        word = _BINARY_WORD.match(data, place)
-        if not word or (place := word.end() + 4 * width) > len(data):
+        word = _BINARY_WORD.match(data, offset)
+        if not word or (offset := word.end() + 4 * width) > len(data):
             raise InputError(f"it ends within word {number} of {int(header[1])}. Copy it again.")
         words.append(word[1].decode(errors="replace"))
         vectors.append(np.frombuffer(data, "<f4", width, word.end()))
@@ -82,7 +82,7 @@ def _parse_text(text: str) -> tuple[list[str], list[np.ndarray]]:
 
 
 def from_word2vec(path: Path, max_words: int) -> WordVectors:
-    """Reads the binary format if the name ends in .bin, compression aside, and else text.
+    """Reads a word2vec file: binary if its name ends in .bin, compression aside, or else text.
 
     Both are UTF-8, but the original tool cuts long words in the middle of a character.
     """
@@ -96,14 +96,11 @@ def from_word2vec(path: Path, max_words: int) -> WordVectors:
             raise InputError("it has no vectors, or some are not finite. Name a word2vec file.")
     rows = {word: row for row, word in enumerate(words)}
 
+    def row_of(word: str) -> int:
+        return rows.get(word, rows.get(word.lower(), len(words)))
+
     def split(sentences: Sequence[str]) -> list[Words]:
-        return [
-            np.array(
-                [rows.get(w, rows.get(w.lower(), len(words))) for w in WORD.findall(s)[:max_words]],
-                int,
-            )
-            for s in sentences
-        ]
+        return [np.array([row_of(w) for w in WORD.findall(s)[:max_words]], int) for s in sentences]
 
     del data, vectors  # Each is as large as the table.
-    return _finish(table, split)
+    return _word_vectors(table, split)
