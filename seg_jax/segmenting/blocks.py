@@ -25,17 +25,17 @@ _TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[-|:>\s]++$")
 _FIELD = re.compile(r"[\w-]+ ?[:=]")
 # It has a letter, and no time of day.
 _TITLE = re.compile(r"(?=.{1,90}$)(?=.*[^\W\d_])(?!.*\d:\d\d)[*_]{0,3}+\w.*[^,;]")
-_MOST_TITLES = 3  # More short lines in a row than this are a list or a poem.
+_MAX_TITLES = 3  # More short lines in a row than this are a list or a poem.
 
 
 @dataclasses.dataclass(slots=True)
 class Block:
-    """Some whole lines.
+    """A run of whole lines of one kind, from offset `start` to `end`.
 
     Attributes:
         kind: An `item` goes on from the block above, within one paragraph. What is `whole` is code
             or a table. Front matter counts as a `heading`.
-        width: Of its longest line.
+        width: The length of its longest line.
     """
 
     start: int
@@ -59,12 +59,10 @@ class _Lines:
         """How many lines start with each name, or are that name alone."""
         return collections.Counter(line.partition(":")[0][:90] for line in self.texts)
 
-    def _beside(self, number: int, step: int) -> str:
+    def _neighbour(self, number: int, step: int) -> str:
         """The line above or below, past one blank line."""
-        places = (
-            place for place in (number + step, number + 2 * step) if 0 <= place < len(self.texts)
-        )
-        return next(filter(None, map(self.texts.__getitem__, places)), "")
+        nearby = (n for n in (number + step, number + 2 * step) if 0 <= n < len(self.texts))
+        return next((self.texts[n] for n in nearby if self.texts[n]), "")
 
     def front_matter_end(self, number: int) -> int | None:
         if number or self.texts[0] not in ("---", "+++") or not _FIELD.match(self.texts[1]):
@@ -72,7 +70,7 @@ class _Lines:
         return next((n for n, line in enumerate(self.texts) if n and line == self.texts[0]), None)
 
     def fence_end(self, number: int) -> int | None:
-        """The line that closes a fence. One that never closes is ordinary text."""
+        """The line that closes a code fence opened here. One that never closes is plain text."""
         if not (opening := _FENCE.match(self.texts[number])):
             return None
         mark, size = opening[1][0], len(opening[1])
@@ -92,29 +90,29 @@ class _Lines:
         return number
 
     def is_marked_heading(self, number: int) -> bool:
-        """An indented one is a comment in code."""
+        """Whether a line has a heading's marks, and is not indented like a comment in code."""
         indented = self._text.startswith(("    ", "\t"), self.spans[number][0])
         return bool(_MARKED_HEADING.match(self.texts[number])) and not indented
 
     def is_underlined(self, number: int) -> bool:
-        """Not a paragraph's last line with a rule below it."""
+        """Whether a line is an underlined heading, not a paragraph's end above a rule."""
         above, line = self.texts[number - 1], self.texts[number]
         return bool(_UNDERLINE.match(self.texts[number + 1])) and (
             len(line) <= 100 and line[-1] != "." and (not above or bool(CLOSED.search(above)))
         )
 
     def is_bare_heading(self, number: int) -> bool:
-        """A short line with no full stop, which is not just where a long one was wrapped."""
+        """Whether a line is short and has no full stop, and is not part of a wrapped one."""
         above, line, below = (self.texts[number + step] for step in (-1, 0, 1))
-        if (
-            not _TITLE.fullmatch(line)
-            or CLOSED.search(line)
-            or (above and not CLOSED.search(above))
-        ):
+        if not _TITLE.fullmatch(line) or CLOSED.search(line):
+            return False
+        if above and not CLOSED.search(above):
             return False
         if line.lstrip("*_")[:1].islower() or len(line.split()) > 10:
             return False
-        if _ITEM.match(line) and any(_ITEM.match(self._beside(number, step)) for step in (-1, 1)):
+        if _ITEM.match(line) and any(
+            _ITEM.match(self._neighbour(number, step)) for step in (-1, 1)
+        ):
             return False
         name, colon, _ = line.partition(":")
         if self._speakers[name] > (1 if colon else 2):
@@ -153,8 +151,8 @@ def _is_list(text: str, block: Block) -> bool:
     return bool(_ITEM.match(text[block.start : block.start + 40].lstrip()))
 
 
-def _doubt(text: str, blocks: list[Block], bare: list[int]) -> None:
-    """An unmarked line is a heading only if sentences, a list or code soon follow it."""
+def _demote_false_headings(text: str, blocks: list[Block], bare: list[int]) -> None:
+    """Turns unmarked headings back into prose, unless sentences, a list or code soon follow."""
     run: list[Block] = []
     unmarked = set(bare)
     for index in bare:
@@ -162,18 +160,18 @@ def _doubt(text: str, blocks: list[Block], bare: list[int]) -> None:
         if index + 1 in unmarked:
             continue
         below = blocks[index + 1] if index + 1 < len(blocks) else None
-        heads = below and (
+        has_body = below and (
             below.kind in ("heading", "whole")
             or _is_list(text, below)
             or SENTENCE_MARK.search(text, below.start, below.end)
         )
-        for block in run if not heads else run[:-1] if len(run) > _MOST_TITLES else []:
+        for block in run if not has_body else run[:-1] if len(run) > _MAX_TITLES else []:
             block.kind = "prose"
         run = []
 
 
 def find_blocks(text: str, *, guess_headings: bool) -> list[Block]:
-    """The blocks in order. Only white space lies between them."""
+    """A text's blocks in order. Only white space lies between them."""
     lines = _Lines(text)
     blocks: list[Block] = []
     bare, previous = [], -2
@@ -193,5 +191,5 @@ def find_blocks(text: str, *, guess_headings: bool) -> list[Block]:
                 bare.append(len(blocks))
             blocks.append(Block(start, end, "heading" if kind == "bare" else kind, len(line)))
         previous = last
-    _doubt(text, blocks, bare)
+    _demote_false_headings(text, blocks, bare)
     return blocks

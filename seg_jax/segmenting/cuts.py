@@ -16,10 +16,9 @@ from seg_jax.segmenting.token_limit import within_tokens
 from seg_jax.segmenting.units import Units
 
 
-class Harm(enum.IntEnum):
-    """What a limit may force, mildest first. Any amount of one is better than one of the next."""
+class Violation(enum.IntEnum):
+    """A flaw that a limit may force, mildest first. Any amount of one beats one of the next."""
 
-    NONE = 0
     INSIDE_PARAGRAPH = 1
     SHORT_SEGMENT = 2
     AT_UNIT_EDGE = 3
@@ -28,22 +27,19 @@ class Harm(enum.IntEnum):
     ANYWHERE = 6
 
 
-_GRAIN = 1 << 53  # Steps from a probability of 0 to 1.
-_MOST_CUTS = 1 << 48  # Far more than any text has cuts, or characters to fall short by.
-_FINER = (
-    (Harm.AT_LINE_BREAK, re.compile(r"[\r\n]++")),
-    (Harm.AT_SPACE, re.compile(r"\s++")),
-    (Harm.AT_SPACE, re.compile(r"\S++")),
+_UNIT_COST = 1 << 53  # The integer cost that stands for a probability of 1.
+_MAX_CUTS = 1 << 48  # Far more than any text has cuts, or characters to fall short by.
+_COSTS = {violation: _UNIT_COST * _MAX_CUTS**violation for violation in Violation}
+_FINER_CUTS = (
+    (Violation.AT_LINE_BREAK, re.compile(r"[\r\n]++")),
+    (Violation.AT_SPACE, re.compile(r"\s++")),
+    (Violation.AT_SPACE, re.compile(r"\S++")),
 )
-
-
-def _cost(harm: Harm) -> int:
-    return _GRAIN * _MOST_CUTS**harm if harm else 0
 
 
 def _inner_points(
     text: str, start: int, end: int, options: Options, depth: int = 0
-) -> Iterator[tuple[int, Harm]]:
+) -> Iterator[tuple[int, Violation]]:
     """Ever finer cuts within a piece that is too long, until every part of it fits."""
     if options.fits(text[start:end]):
         return
@@ -52,20 +48,23 @@ def _inner_points(
             f"The character at {start}, {text[start]!r}, alone has more than "
             f"{options.max_tokens} tokens. Raise max_tokens."
         )
-    if depth < len(_FINER):
-        harm, pattern = _FINER[depth]
+    if depth < len(_FINER_CUTS):
+        violation, pattern = _FINER_CUTS[depth]
         points = [m.end() for m in pattern.finditer(text, start, end) if m.end() < end]
     else:
-        harm, parts = Harm.ANYWHERE, max(2, -((start - end) // (options.max_chars or end)))
+        violation, parts = (
+            Violation.ANYWHERE,
+            max(2, -((start - end) // (options.max_chars or end))),
+        )
         points = [start + (end - start) * part // parts for part in range(1, parts)]
     for first, last in itertools.pairwise([start, *points, end]):
         if first > start:
-            yield first, harm
+            yield first, violation
         yield from _inner_points(text, first, last, options, depth + 1)
 
 
 def fitted(units: Units, options: Options) -> Units:
-    """Where only its white space takes a unit past a limit, hands that to the next unit."""
+    """The units, with trailing white space that takes one past a limit moved to the next."""
     if not options.max_chars and not options.max_tokens:
         return units
     starts = units.starts.tolist()
@@ -76,7 +75,7 @@ def fitted(units: Units, options: Options) -> Units:
     return dataclasses.replace(units, starts=np.array(starts))
 
 
-def _forced_points(units: Units, options: Options) -> Iterator[tuple[int, Harm]]:
+def _forced_points(units: Units, options: Options) -> Iterator[tuple[int, Violation]]:
     """The cuts that may be needed within units. A unit first sheds its white space and heading."""
     text, ends = units.text, [*units.starts[1:].tolist(), len(units.text)]
     for start, (first, last), end in zip(
@@ -85,37 +84,38 @@ def _forced_points(units: Units, options: Options) -> Iterator[tuple[int, Harm]]
         if options.fits(text[start:end]):
             continue
         # A sentence that is too long by itself must be cut anyway, and then keeps its heading.
-        apart = options.fits(text[first:last]) and not options.fits(text[start:last])
-        edges = {start, first if apart else start, last, end}
-        for a, b in itertools.pairwise(sorted(edges)):
-            if a > start:
-                yield a, Harm.AT_UNIT_EDGE
-            for point, harm in _inner_points(text, a, b, options):
-                yield point, Harm.ANYWHERE if not apart and start < point <= first else harm
+        shed_heading = options.fits(text[first:last]) and not options.fits(text[start:last])
+        edges = {start, first if shed_heading else start, last, end}
+        for left, right in itertools.pairwise(sorted(edges)):
+            if left > start:
+                yield left, Violation.AT_UNIT_EDGE
+            for point, violation in _inner_points(text, left, right, options):
+                in_heading = not shed_heading and start < point <= first
+                yield point, Violation.ANYWHERE if in_heading else violation
 
 
-def _solve(partition: Partition, units: Units, free: int, options: Options) -> Path:
-    """`free` is the most segments that the caller's unit allows."""
+def _solve(partition: Partition, units: Units, available: int, options: Options) -> Path:
+    """The best path for the options. `available` is the most segments that their unit allows."""
     if not options.num_segments and not options.mean_chars:
         return partition.best()
     if options.mean_chars:
         # A target gives way to the limits, and to paragraphs.
-        needed = len(partition.best(toll=2 * _GRAIN)) - 1
-        most = len(partition.best(toll=-2 * _GRAIN)) - 1
+        needed = len(partition.best(penalty=2 * _UNIT_COST)) - 1
+        most = len(partition.best(penalty=-2 * _UNIT_COST)) - 1
         wanted = round(len(units.text) / options.mean_chars)
         return partition.best_with(min(max(wanted, needed), most))
     assert options.num_segments
-    least = len(partition.fewest()) - 1
-    if options.num_segments < least:
+    fewest = len(partition.fewest()) - 1
+    if options.num_segments < fewest:
         raise InputError(
             f"num_segments is {options.num_segments}, but the limit on a segment's size needs at "
-            f"least {least}. Raise one of them."
+            f"least {fewest}. Raise one of them."
         )
-    if options.num_segments > max(free, least):
+    if options.num_segments > max(available, fewest):
         kind = "sentence" if options.unit == "auto" else options.unit
         raise InputError(
-            f"num_segments is {options.num_segments}, but the text has only {free} "
-            f"{kind}{'s' * (free != 1)}. Ask for fewer."
+            f"num_segments is {options.num_segments}, but the text has only {available} "
+            f"{kind}{'s' * (available != 1)}. Ask for fewer."
         )
     return partition.best_with(options.num_segments)
 
@@ -129,31 +129,29 @@ def choose_cuts(
     """The offsets at which segments start, and the text's end.
 
     Args:
-        units: Of the text.
+        units: The text and its units.
         gains: For each unit, by how much a cut before it passes the threshold.
         open_to_cuts: Whether each may start a segment that no limit has forced.
         options: The limits, and any number of segments.
     """
     text = units.text
-    points = {
+    gaps = zip(units.starts.tolist(), gains.tolist(), open_to_cuts, strict=True)
+    costs = {
         # Less one, so that a probability that only equals the threshold is not cut.
-        start: 1 - round(gain * _GRAIN) + (0 if is_open else _cost(Harm.INSIDE_PARAGRAPH))
-        for start, gain, is_open in zip(
-            units.starts.tolist(), gains.tolist(), open_to_cuts, strict=True
-        )
+        start: 1 - round(gain * _UNIT_COST) + (0 if is_open else _COSTS[Violation.INSIDE_PARAGRAPH])
+        for start, gain, is_open in gaps
     }
     if options.max_chars or options.max_tokens:
-        costs = {harm: _cost(harm) for harm in Harm}
-        points |= {point: costs[harm] for point, harm in _forced_points(units, options)}
-    points |= {0: 0, len(text): 0}
-    offsets = sorted(points)
+        costs |= {point: _COSTS[violation] for point, violation in _forced_points(units, options)}
+    costs |= {0: 0, len(text): 0}
+    offsets = sorted(costs)
     by_chars = earliest_points(np.diff(offsets), options.max_chars or len(text))
-    free = int(open_to_cuts.sum()) if options.unit == "paragraph" else len(units)
+    available = int(open_to_cuts.sum()) if options.unit == "paragraph" else len(units)
 
     def solve(earliest: np.ndarray) -> Path:
-        shortness = options.min_chars or 0, _cost(Harm.SHORT_SEGMENT)
-        partition = Partition(offsets, [points[o] for o in offsets], earliest.tolist(), *shortness)
-        return _solve(partition, units, free, options)
+        shortness = options.min_chars or 0, _COSTS[Violation.SHORT_SEGMENT]
+        partition = Partition(offsets, [costs[o] for o in offsets], earliest.tolist(), *shortness)
+        return _solve(partition, units, available, options)
 
     if options.max_tokens:
         return [offsets[point] for point in within_tokens(text, offsets, by_chars, solve, options)]

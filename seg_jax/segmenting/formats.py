@@ -26,7 +26,7 @@ class Result:
     probabilities: Sequence[float]
 
 
-def _plain(text: str) -> str:
+def _printable(text: str) -> str:
     return _CONTROL.sub("\ufffd", re.sub(r"\r\n?|[\f\v]", "\n", text))
 
 
@@ -35,7 +35,7 @@ def _captioned(results: Iterable[Result]) -> Iterator[tuple[str, str]]:
         for number, segment in enumerate(result.segments, start=1):
             parts = [result.source, f"{number} of {len(result.segments)}", segment.topic]
             caption = " ".join(", ".join(filter(None, parts)).split())
-            yield _plain(caption), _plain(segment.text).strip("\n").rstrip()
+            yield _printable(caption), _printable(segment.text).strip("\n").rstrip()
 
 
 def _text(results: Iterable[Result]) -> Iterator[str]:
@@ -45,24 +45,24 @@ def _text(results: Iterable[Result]) -> Iterator[str]:
 def _markdown(results: Iterable[Result]) -> Iterator[str]:
     for caption, text in _captioned(results):
         escaped = _MARKUP.sub(r"\\\g<0>", caption)
-        yield f"---\n\n**{escaped}**\n\n{_contained(text)}\n\n"
+        yield f"---\n\n**{escaped}**\n\n{_safe_markdown(text)}\n\n"
 
 
-def _contained(markdown: str) -> str:
+def _safe_markdown(markdown: str) -> str:
     """Escapes the tags that a viewer would obey, and closes any code fence that a cut left open."""
     from markdown_it import MarkdownIt
 
     lines = markdown.split("\n")
     for token in MarkdownIt().enable("table").disable("html_block").parse(f"{markdown}\n\nend"):
-        own = slice(*token.map or [0])
-        if token.type == "fence" and own.stop > len(lines) + 1:
+        span = slice(*token.map or [0])
+        if token.type == "fence" and span.stop > len(lines) + 1:
             lines.append(token.markup)
         elif token.type == "inline":
             tags = [child.content for child in token.children or () if child.type == "html_inline"]
             # At the start of a line, even a tag that never closes opens a block of HTML.
             tags += re.findall(r"^[^\S\n]*(<(?![\w+.-]+[:@]).*)", token.content, re.MULTILINE)
             for name in {re.findall(r"<[/!?\w]*", tag)[0] for tag in tags}:
-                lines[own] = [line.replace(name, f"&lt;{name[1:]}") for line in lines[own]]
+                lines[span] = [line.replace(name, f"&lt;{name[1:]}") for line in lines[span]]
     return "\n".join(lines)
 
 
@@ -77,10 +77,10 @@ def _rows(result: Result, segment: Any) -> Iterator[tuple[float | None, str]]:
     """A segment's units, each with the probability of the gap before it, where that has one."""
     first = bisect.bisect_left(result.starts, segment.start)
     last = bisect.bisect_left(result.starts, segment.end)
-    found = dict(zip(result.starts[first:last], result.probabilities[first:last], strict=True))
-    for start, end in itertools.pairwise(sorted({segment.start, *found, segment.end})):
-        text = _plain(segment.text[start - segment.start : end - segment.start])
-        yield found.get(start) if start else None, text
+    by_start = dict(zip(result.starts[first:last], result.probabilities[first:last], strict=True))
+    for start, end in itertools.pairwise(sorted({segment.start, *by_start, segment.end})):
+        text = _printable(segment.text[start - segment.start : end - segment.start])
+        yield by_start.get(start) if start else None, text
 
 
 def _html(results: Iterable[Result]) -> Iterator[str]:

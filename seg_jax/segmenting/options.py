@@ -18,6 +18,7 @@ _GRANULARITY = ("num_segments", "threshold", "mean_chars")
 
 
 def check_size(text: str) -> str:
+    """Returns the text, or refuses one that is too long to segment."""
     if len(text) > MOST_CHARACTERS:
         raise InputError(
             f"The text has {len(text):,} characters, and the limit is {MOST_CHARACTERS:,}. Divide "
@@ -27,7 +28,7 @@ def check_size(text: str) -> str:
 
 
 def tokenizable(text: str) -> str:
-    """Half a surrogate pair is a valid str, but no tokenizer takes it. It becomes a "?"."""
+    """The text with "?" for each lone surrogate, which a str may hold but no tokenizer takes."""
     return text.encode(errors="replace").decode()
 
 
@@ -84,10 +85,10 @@ class Options:
         return tokenize
 
     def count_tokens(self, text: str) -> int:
-        found = self._tokenize(tokenizable(text))
-        if isinstance(found, Mapping):  # What calling a tokenizer from transformers gives.
-            found = found["input_ids"]
-        return len(found) if isinstance(found, Sized) else int(found)
+        tokens = self._tokenize(tokenizable(text))
+        if isinstance(tokens, Mapping):  # What calling a tokenizer from transformers gives.
+            tokens = tokens["input_ids"]
+        return len(tokens) if isinstance(tokens, Sized) else int(tokens)
 
     def fits(self, text: str) -> bool:
         """Whether a text is within the upper limits."""

@@ -16,10 +16,10 @@ Path = list[int]
 
 
 def earliest_points(sizes: Real[np.ndarray, " pieces"], limit: float) -> Int[np.ndarray, " points"]:
-    """`Partition.earliest` under a limit on the sum of sizes. One piece alone always passes."""
+    """For each point, the first from which `sizes` sum to at most `limit`, or the one before."""
     totals = np.cumulative_sum(sizes, include_initial=True)
-    found = np.searchsorted(totals, totals - limit)
-    return np.minimum(found, np.maximum(np.arange(len(totals)) - 1, 0))
+    earliest = np.searchsorted(totals, totals - limit)
+    return np.minimum(earliest, np.maximum(np.arange(len(totals)) - 1, 0))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -27,11 +27,11 @@ class Partition:
     """A text's possible cuts, as points from its start to its end.
 
     Attributes:
-        offsets: Of each point, in characters.
-        costs: Of a cut at each point. One worth making has a negative cost.
+        offsets: Each point's position in the text, in characters.
+        costs: The cost of a cut at each point, which is negative if it is worth making.
         earliest: For each point, the first from which a segment may reach it. It never falls.
         min_chars: The length below which a segment is short.
-        shortfall_cost: Of each character by which a segment is short.
+        shortfall_cost: The cost of each character by which a segment is short.
     """
 
     offsets: Sequence[int]
@@ -45,8 +45,8 @@ class Partition:
         shortfall = sum(max(0, self.min_chars - length) for length in lengths)
         return sum(self.costs[point] for point in path[1:]) + self.shortfall_cost * shortfall
 
-    def best(self, scale: int = 1, toll: int = 0) -> Path:
-        """The path of least `scale` * cost + `toll` * segments, in linear time."""
+    def best(self, scale: int = 1, penalty: int = 0) -> Path:
+        """The path of least `scale` * cost + `penalty` * segments, in linear time."""
         offsets, rate = self.offsets, scale * self.shortfall_cost
         totals, previous = [0], [0]
         # The starts that give a long enough segment, and a short one. Both slide forward, so each
@@ -54,29 +54,29 @@ class Partition:
         # earlier segments first.
         long: collections.deque[tuple[int, int]] = collections.deque()
         short: collections.deque[tuple[int, int]] = collections.deque()
-        ripe = 0
+        first_short = 0
 
-        def offer(queue: collections.deque[tuple[int, int]], key: int, point: int) -> None:
+        def push(queue: collections.deque[tuple[int, int]], key: int, point: int) -> None:
             while queue and queue[-1][0] >= key:
                 queue.pop()
             queue.append((key, point))
 
         for end in range(1, len(offsets)):
             latest = offsets[end] - self.min_chars
-            while ripe < end and offsets[ripe] <= latest:
-                offer(long, totals[ripe], ripe)
-                ripe += 1
-            if ripe < end:
-                offer(short, totals[-1] + rate * offsets[end - 1], end - 1)
+            while first_short < end and offsets[first_short] <= latest:
+                push(long, totals[first_short], first_short)
+                first_short += 1
+            if first_short < end:
+                push(short, totals[-1] + rate * offsets[end - 1], end - 1)
             while long and long[0][1] < self.earliest[end]:
                 long.popleft()
-            while short and short[0][1] < max(ripe, self.earliest[end]):
+            while short and short[0][1] < max(first_short, self.earliest[end]):
                 short.popleft()
             choices = [long[0]] if long else []
             if short:
                 choices.append((short[0][0] - rate * latest, short[0][1]))
             total, start = min(choices)
-            totals.append(total + scale * self.costs[end] + toll)
+            totals.append(total + scale * self.costs[end] + penalty)
             previous.append(start)
         path = [len(offsets) - 1]
         while path[-1]:
@@ -94,17 +94,17 @@ class Partition:
         """The path of least cost with that many segments, which must be possible.
 
         A segment's cost is convex in its length, so the least cost is convex in the number of
-        segments, and some toll on each makes the wanted number the best (Aggarwal et al. 1994).
-        Each round tries the toll at which the nearest two paths so far tie.
+        segments, and some penalty on each makes the wanted number the best (Aggarwal et al. 1994).
+        Each round tries the penalty at which the nearest two paths so far tie.
         """
-        dear = sum(map(abs, self.costs)) + self.shortfall_cost * self.min_chars * len(self.costs)
-        few, many = self.best(toll=2 * dear + 1), list(range(len(self.offsets)))
+        bound = sum(map(abs, self.costs)) + self.shortfall_cost * self.min_chars * len(self.costs)
+        few, many = self.best(penalty=2 * bound + 1), list(range(len(self.offsets)))
         while len(few) - 1 < segments < len(many) - 1:
-            scale, toll = len(many) - len(few), self.cost(few) - self.cost(many)
-            found = self.best(scale, toll)
-            if scale * (self.cost(found) - self.cost(few)) == toll * (len(few) - len(found)):
+            scale, penalty = len(many) - len(few), self.cost(few) - self.cost(many)
+            path = self.best(scale, penalty)
+            if scale * (self.cost(path) - self.cost(few)) == penalty * (len(few) - len(path)):
                 return _splice(few, many, segments)
-            few, many = (found, many) if len(found) - 1 <= segments else (few, found)
+            few, many = (path, many) if len(path) - 1 <= segments else (few, path)
         return few if len(few) - 1 == segments else many
 
 

@@ -17,7 +17,7 @@ _MOST_BYTES = 4 * MOST_CHARACTERS + 4
 
 @dataclasses.dataclass(frozen=True)
 class Source:
-    """`problem` says why it can't be read, if that is known beforehand."""
+    """A file or standard input, with the `problem` that makes it unreadable, if one is known."""
 
     name: str
     problem: str = ""

@@ -19,7 +19,7 @@ Earliest = Int[np.ndarray, " points"]
 _GROUP = 256  # Pieces that are counted together, and share out that count.
 
 
-def _estimates(count: Callable[[int, int], int], pieces: int) -> Float[np.ndarray, " pieces"]:
+def _estimate_tokens(count: Callable[[int, int], int], pieces: int) -> Float[np.ndarray, " pieces"]:
     sizes = np.maximum([count(piece, piece + 1) for piece in range(pieces)], 1e-9)
     for start in range(0, pieces, _GROUP):
         end = min(pieces, start + _GROUP)
@@ -28,7 +28,7 @@ def _estimates(count: Callable[[int, int], int], pieces: int) -> Float[np.ndarra
 
 
 def _longest_segments(fits: Callable[[int, int], bool], pieces: int) -> Earliest:
-    """Allows the segments of a path that makes each one as long as true counts let it be."""
+    """Each point's segment start, if every segment in turn is as long as true counts allow."""
     earliest, start = np.zeros(pieces + 1, int), 0
     while start < pieces:
         reach = 2
@@ -47,24 +47,24 @@ def within_tokens(
     solve: Callable[[Earliest], Path],
     options: Options,
 ) -> Path:
-    """What `solve` gives once no segment is too long. Each piece between two offsets must fit."""
+    """The path from `solve` once no segment is too long. Each piece between offsets must fit."""
     assert options.max_tokens
-    fixed, pieces = options.count_tokens(""), len(offsets) - 1
+    overhead, pieces = options.count_tokens(""), len(offsets) - 1
 
     def count(start: int, end: int) -> int:
-        return options.count_tokens(text[offsets[start] : offsets[end]]) - fixed
+        return options.count_tokens(text[offsets[start] : offsets[end]]) - overhead
 
     def fits(start: int, end: int) -> bool:
         return options.fits(text[offsets[start] : offsets[end]])
 
-    sizes, room = _estimates(count, pieces), max(options.max_tokens - fixed, 0) + 0.5
+    sizes, room = _estimate_tokens(count, pieces), max(options.max_tokens - overhead, 0) + 0.5
     # An estimate must not be the reason to refuse a number of segments.
     allowed = _longest_segments(fits, pieces) if options.num_segments else np.arange(pieces + 1)
     while True:
         path = solve(np.maximum(by_chars, np.minimum(allowed, earliest_points(sizes, room))))
-        if not (over := [span for span in itertools.pairwise(path) if not fits(*span)]):
+        if not (too_long := [span for span in itertools.pairwise(path) if not fits(*span)]):
             return path
-        for start, end in over:
+        for start, end in too_long:
             sizes[start:end] *= count(start, end) / sizes[start:end].sum()
             allowed[end] = max(allowed[end], start + 1)
         allowed = np.maximum.accumulate(allowed)

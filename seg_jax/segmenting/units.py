@@ -21,7 +21,7 @@ class Units:
     Attributes:
         starts: Where each begins, from 0. It runs up to the next, white space included.
         spans: The part of each that a model reads. Headings are hidden, as they were in training.
-        opens_paragraph: Whether each one does.
+        opens_paragraph: Whether each one is the first of a paragraph.
         has_heading: Whether each one begins with a heading.
     """
 
@@ -35,35 +35,36 @@ class Units:
         return len(self.starts)
 
     def document(self, name: str) -> Document:
+        """The text as a model reads it: one segment, with a sentence for each unit."""
         return Document(name, tokenizable(self.text), self.spans, (len(self),))
 
 
 def _is_transcript(text: str, lines: int) -> bool:
-    """Several lines, and hardly any punctuation to find sentences by."""
+    """Whether a text has several lines, and hardly any punctuation to find sentences by."""
     if lines < 4:
         return False
     return 20 * (len(SENTENCE_MARK.findall(text)) or bool(CLOSED.search(text.rstrip()))) < lines
 
 
 def _sentences(text: str, block: Block, splitter: Splitter | None) -> Iterator[Span]:
-    own = text[block.start : block.end]
+    body = text[block.start : block.end]
     if block.kind == "whole":
-        found = [(0, len(own))]
-    elif splitter and not _is_transcript(own, block.lines):
-        found = splitter(own, BLANK_LINE)
+        spans = [(0, len(body))]
+    elif splitter and not _is_transcript(body, block.lines):
+        spans = splitter(body, BLANK_LINE)
     else:
-        found = split_lines(own)
+        spans = split_lines(body)
     start = None
-    for number, (first, last) in enumerate(found, start=1):
+    for number, (first, last) in enumerate(spans, start=1):
         start = first if start is None else start
         # A list's "1." belongs to what follows it.
-        if number == len(found) or last - first > 4 or not own[first : last - 1].isdigit():
+        if number == len(spans) or last - first > 4 or not body[first : last - 1].isdigit():
             yield block.start + start, block.start + last
             start = None
 
 
 def find_units(text: str, splitter: Splitter | None) -> Units:
-    """Without a splitter, the units are lines. A text that is not blank has at least one."""
+    """A text's sentences, or its lines if `splitter` is None. Only a blank text has none."""
     rows: list[tuple[int, int, int, bool, bool]] = []
     headings: list[Block] = []
     for block in find_blocks(text, guess_headings=splitter is not None):
