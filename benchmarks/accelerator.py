@@ -25,12 +25,12 @@ from seg_jax import InputError, storage
 
 FORMAT_VERSION = 1
 TOLERANCES = {"float32": 2e-3, "bfloat16": 0.05}
-"""Of the relative distance between our answer and PyTorch's."""
+"""The largest relative distance allowed between our answer and PyTorch's."""
 
 
 @dataclasses.dataclass(frozen=True)
 class Stage:
-    """`side` names a class in ours.py and peers.py of `device/`.
+    """A stage to time. `side` names its class in ours.py and peers.py of `device/`.
 
     A slow card gets fewer sentences than a fast one, so that the whole takes about as long on
     either: so many for each TFLOP/s of its float32 peak, within limits.
@@ -62,7 +62,7 @@ def _start_peer(stage: Stage, inputs: Any) -> tuple[Runner, np.ndarray]:
 def _warm_sides(
     stage: Stage, given: dict[str, Any], with_peer: bool
 ) -> tuple[list[Runner], float | None]:
-    """Ours and any peer, ready to be timed, and the relative distance between their answers.
+    """Our runner and any peer's, warmed up, and the relative distance between their answers.
 
     Each side has a new process, since a device's peak memory can't be reset.
     """
@@ -82,20 +82,21 @@ def _warm_sides(
 def time_stage(
     stage: Stage, given: dict[str, Any], peak: float, rounds: int, with_peer: bool
 ) -> dict[str, Any]:
-    """A row of the report. `peak` is that of all our devices, and the peer has one of them."""
+    """Times a stage for a row of the report. `peak` is for all our devices; the peer has one."""
     sides, distance = _warm_sides(stage, given, with_peer)
-    ours, apart = sides[0], []
+    ours, phase_seconds = sides[0], []
     for _ in range(rounds):
-        apart.append(ours.call("seconds_apart"))
+        phase_seconds.append(ours.call("seconds_apart"))
         for side in sides:
             side.take_turn()
     operations = ours.call("operations")
     figures = [side.finish() for side in sides]
-    for own, devices in zip(figures, (given["devices"], 1), strict=False):
-        own["share_of_peak"] = operations / own["seconds"] / (peak * devices / given["devices"])
+    for side_figures, devices in zip(figures, (given["devices"], 1), strict=False):
+        side_peak = peak * devices / given["devices"]
+        side_figures["share_of_peak"] = operations / side_figures["seconds"] / side_peak
     # The device waits whenever it does not work, which can't be for longer than the host works.
     # It may or may not work during dispatch, so there is a least share and a most.
-    (host, dispatch, device), seconds = np.median(apart, axis=0), figures[0]["seconds"]
+    (host, dispatch, device), seconds = np.median(phase_seconds, axis=0), figures[0]["seconds"]
     figures[0]["waiting_share"] = [
         float(np.clip(seconds - device - dispatch, 0, host) / seconds),
         float(np.clip(seconds - device, 0, host + dispatch) / seconds),
@@ -112,6 +113,7 @@ def time_stage(
 
 
 def check_methods(folder: Path, quick: bool) -> list[dict[str, Any]]:
+    """Prints and returns how well each method's results agree between the device and the CPU."""
     if platforms := os.environ.get("JAX_PLATFORMS"):
         os.environ["JAX_PLATFORMS"] = ",".join(dict.fromkeys([*platforms.split(","), "cpu"]))
     rows = call_alone("benchmarks.device.agreement.compare_all", folder / "tiny", quick)
@@ -120,6 +122,7 @@ def check_methods(folder: Path, quick: bool) -> list[dict[str, Any]]:
 
 
 def time_stages(folder: Path, machine: dict[str, Any], quick: bool) -> Iterator[dict[str, Any]]:
+    """Prints and yields a row of timings for each stage and dtype."""
     with_peer = "torch" in machine["versions"]
     if with_peer:
         with_peer = call_alone("benchmarks.device.machine.torch_platform") == machine["platform"]
@@ -142,7 +145,7 @@ def time_stages(folder: Path, machine: dict[str, Any], quick: bool) -> Iterator[
 
 
 def measure(quick: bool, output: Path) -> dict[str, Any]:
-    """This process never starts JAX, which would keep a TPU from those that do the work."""
+    """Runs all checks and timings in other processes, since JAX here would hold on to a TPU."""
     start, machine = time.monotonic(), call_alone("benchmarks.device.machine.describe")
     print(tables.machine_line(machine), flush=True)
     record = {"quick": quick, **machine, "timing": []}

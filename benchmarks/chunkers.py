@@ -20,7 +20,7 @@ Lengths = tuple[int, ...]
 
 @dataclasses.dataclass(frozen=True)
 class Chunker:
-    """Validation chooses among `settings`."""
+    """A way to `cut` sentences, with the `settings` that validation chooses among."""
 
     cut: Callable[[list[str], Any, int | None], Lengths]
     settings: Sequence[Any]
@@ -38,7 +38,7 @@ _VECTORS: dict[str, np.ndarray] = {}
 
 
 def _embed(texts: Iterable[str]) -> np.ndarray:
-    """Kept, since every setting asks for the same vectors, and both tools for the same windows."""
+    """MiniLM's vectors, cached, since every setting and both tools ask for the same ones."""
     keys = [" ".join(text.split()) for text in texts]  # The tokenizer ignores white space.
     new = [key for key in dict.fromkeys(keys) if key not in _VECTORS]
     vectors = minilm().encode(new, batch_size=8, show_progress_bar=False)
@@ -47,14 +47,15 @@ def _embed(texts: Iterable[str]) -> np.ndarray:
 
 
 def _lengths(sentences: list[str], chunks: Iterable[str]) -> Lengths:
-    """Moves each cut to the nearest sentence end, counting all but white space."""
+    """The chunks' lengths in sentences, with each cut moved to the nearest sentence end."""
 
     def ends(texts: Iterable[str]) -> np.ndarray:
         return np.cumsum([len("".join(text.split())) for text in texts])
 
-    own, theirs = ends(sentences), ends(chunks)
-    assert own[-1] == theirs[-1], "A chunker has lost or added text."
-    return lengths_between(sorted({*(np.abs(own - theirs[:, None]).argmin(1) + 1), len(own)}))
+    sentence_ends, chunk_ends = ends(sentences), ends(chunks)
+    assert sentence_ends[-1] == chunk_ends[-1], "A chunker has lost or added text."
+    nearest = np.abs(sentence_ends - chunk_ends[:, None]).argmin(1)
+    return lengths_between(sorted({*(nearest + 1), len(sentences)}))
 
 
 def _langchain(sentences: list[str], percentile: int, number: int | None) -> Lengths:
@@ -88,7 +89,7 @@ def _chonkie(sentences: list[str], threshold: float, number: int | None) -> Leng
 
 
 def _texttiling(sentences: list[str], setting: tuple[int, int], number: int | None) -> Lengths:
-    """It cuts only at paragraph ends, so each sentence is made a paragraph."""
+    """NLTK's segment lengths. It cuts only at paragraph ends, so each sentence is made one."""
     from nltk.tokenize import TextTilingTokenizer
     from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 

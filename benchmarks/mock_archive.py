@@ -26,7 +26,7 @@ _JOINED = 50  # Articles in a very long one, which makes about 2,000 sentences.
 
 
 def sections_of(articles: Sequence[Article], number: int, topics: int) -> list[Section]:
-    """Those of the mock article with that number. Each ends with a line break, unless it is empty.
+    """The sections of mock article `number`. Each ends with a line break, unless it is empty.
 
     One article in 20 has characters outside the BMP, one in 50 an empty section, and one in 2,000
     is very long. No two have the same text.
@@ -62,7 +62,7 @@ def numbering(share: float) -> Iterator[tuple[str, str, range]]:
 
 
 def write(path: Path, articles: Sequence[Article], share: float) -> None:
-    """With that share of each split. en_city comes last, so that it is the slowest to reach."""
+    """Writes an archive with `share` of each split. en_city is last, so the slowest to reach."""
     with tarfile.open(path, "w:gz", compresslevel=1) as archive:
         for corpus, split, numbers in numbering(share):
             records = [_record(n, sections_of(articles, n, TOPICS[corpus])) for n in numbers]

@@ -41,19 +41,17 @@ def read(path: Path, sentences: int = 0) -> list[Document]:
 
 
 def _ours(sentences: list[str], segmenter: seg_jax.Segmenter, number: int | None) -> Lengths:
-    """Through the public interface, a sentence a line. A blank mark hides any layout."""
+    """Our segment lengths, with a sentence a line. A zero-width space hides any layout."""
     text = "".join(f"\u200b{sentence}\n" for sentence in sentences)
     return tuple(s.text.count("\n") for s in segmenter.segment(text, None, number, unit="line"))
 
 
 def _pk(chunker: Chunker, setting: object, documents: list[Document], told: bool = False) -> float:
-    found = [
-        chunker.cut(d.sentences, setting, len(d.segments) if told else None) for d in documents
-    ]
-    return 100 * seg_jax.metrics.pk([d.segments for d in documents], found).mean()
+    cuts = [chunker.cut(d.sentences, setting, len(d.segments) if told else None) for d in documents]
+    return 100 * seg_jax.metrics.pk([d.segments for d in documents], cuts).mean()
 
 
-def scores(model: Path, data: Path, sentences: int, tuning: int) -> None:
+def print_scores(model: Path, data: Path, sentences: int, tuning: int) -> None:
     validation = read(data / VALIDATION, tuning)
     tests = [read(data / name, sentences) for name in TESTS]
     systems = {
@@ -84,23 +82,23 @@ def _command(model: Path, text: str) -> tuple[float, float]:
     return time.perf_counter() - start, peak_gib(usage)
 
 
-def speed(model: Path, data: Path) -> None:
+def print_speed(model: Path, data: Path) -> None:
     texts = [document.text for document in read(data / VALIDATION)]
     whole = "\n\n".join(texts)
     # First, since a child's peak memory starts at its parent's.
     _command(model, whole[:3000])
     for size, rounds in ((3000, 5), (10**6, 1), (10**7, 1)):
-        found = [_command(model, (whole * (size // len(whole) + 1))[:size]) for _ in range(rounds)]
-        seconds, peak = map(statistics.median, zip(*found, strict=True))
+        runs = [_command(model, (whole * (size // len(whole) + 1))[:size]) for _ in range(rounds)]
+        seconds, peak = map(statistics.median, zip(*runs, strict=True))
         print(f"The command on {size:,} characters: {seconds:.1f} s, {peak:.2f} GiB", flush=True)
 
     documents = read(data / VALIDATION, 3000)
     sentences = [sentence for document in documents for sentence in document.sentences]
     encode = functools.partial(chunkers.minilm().encode, show_progress_bar=False)
-    some = sentences if chunkers.minilm().device.type != "cpu" else sentences[:300]
-    encode(some[:32])
+    sample = sentences if chunkers.minilm().device.type != "cpu" else sentences[:300]
+    encode(sample[:32])
     size = min(
-        (16, 32, 256), key=lambda n: timeit.timeit(lambda: encode(some, batch_size=n), number=1)
+        (16, 32, 256), key=lambda n: timeit.timeit(lambda: encode(sample, batch_size=n), number=1)
     )
     runners: list[Callable[[], object]] = [
         functools.partial(seg_jax.load(model).segment_many, texts[: len(documents)]),
@@ -126,9 +124,9 @@ def main() -> None:
     reuse_freed_memory()
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # PyTorch shares any GPU.
     if "speed" in arguments.parts:
-        speed(arguments.model, arguments.data)
+        print_speed(arguments.model, arguments.data)
     if "scores" in arguments.parts:
-        scores(arguments.model, arguments.data, arguments.sentences, arguments.tuning)
+        print_scores(arguments.model, arguments.data, arguments.sentences, arguments.tuning)
 
 
 if __name__ == "__main__":

@@ -11,8 +11,8 @@ UNLIMITED = 1024  # The most sentences that the plain Transformer takes.
 def get_sweep() -> Sweep:
     systems = [("local_transformer", {"model.window": n}) for n in (1, 2, 4, 8, 16, UNLIMITED)]
     return Sweep(
-        (f"configs/{name}.py:{corpus},minilm", {**own, "seed": seed})
+        (f"configs/{name}.py:{corpus},minilm", {**overrides, "seed": seed})
         for corpus in ("en_city", "en_disease")
-        for name, own in [*systems, ("dot_bilstm", {})]
+        for name, overrides in [*systems, ("dot_bilstm", {})]
         for seed in range(3)
     )

@@ -15,9 +15,9 @@ SYSTEMS: list[tuple[str, dict[str, Any]]] = [
 
 def get_sweep() -> Sweep:
     trials = [
-        (f"configs/{name}.py:{corpus}", {**own, "seed": seed})
+        (f"configs/{name}.py:{corpus}", {**overrides, "seed": seed})
         for corpus in ("en_city", "en_disease")
-        for name, own in SYSTEMS
+        for name, overrides in SYSTEMS
         for seed in range(3)
     ]
     return Sweep(trials, protocol="lee2023")

@@ -8,9 +8,9 @@ from seg_jax import Sweep
 
 def get_sweep() -> Sweep:
     trials = [
-        (f"configs/pairseg.py:{corpus}", {**encoder, "seed": seed})
+        (f"configs/pairseg.py:{corpus}", {**overrides, "seed": seed})
         for corpus in ("en_city", "en_disease")
-        for encoder in ({}, {"encoder.name": "allenai/specter"})
+        for overrides in ({}, {"encoder.name": "allenai/specter"})
         for seed in range(3)
     ]
     return Sweep(trials, protocol="lee2023")

@@ -51,8 +51,8 @@ def _tensors(documents: Sequence[Any]) -> tuple[Tensors, Tensors]:
 
 def _probabilities(model: torch.nn.Module, vectors: Tensors) -> list[np.ndarray]:
     with torch.inference_mode():
-        found = model.eval()(vectors).sigmoid().cpu().numpy()
-    return np.split(found, np.cumsum([len(own) - 1 for own in vectors])[:-1])
+        gaps = model.eval()(vectors).sigmoid().cpu().numpy()
+    return np.split(gaps, np.cumsum([len(document) - 1 for document in vectors])[:-1])
 
 
 def _head(config: Any, width: int) -> tuple[torch_head.TorchDotBiLSTM, torch.optim.Optimizer]:
@@ -80,7 +80,7 @@ class HeadEpoch(Side):
 
 
 class FiveSeeds(Side):
-    """Like ours, each epoch ends with a threshold search on validation, and a checkpoint."""
+    """Five runs whose epochs, like ours, end with a threshold search and a checkpoint."""
 
     def __init__(self, given: Any) -> None:
         """Takes the number of threads with which a short epoch is fastest."""
@@ -103,14 +103,14 @@ class FiveSeeds(Side):
         torch.manual_seed(seed)
         config, (vectors, labels) = self.given["config"], self.data["train"]
         model, optimizer = _head(config, vectors[0].shape[1])
-        least = np.inf
+        best_pk = np.inf
         for _ in range(config["train"]["epochs"]):
             torch_head.train_epoch(model, optimizer, vectors, labels, config["train"]["batch_size"])
             threshold, pk = self._score(model, "validation", [step / 20 for step in range(1, 20)])
-            if pk < least:
-                least, chosen, best = pk, threshold, copy.deepcopy(model)
+            if pk < best_pk:
+                best_pk, best_threshold, best = pk, threshold, copy.deepcopy(model)
             torch.save([part.state_dict() for part in (model, optimizer, best)], checkpoint)
-        return self._score(best, "test", [chosen])[1]
+        return self._score(best, "test", [best_threshold])[1]
 
     def run(self, setting: Any) -> None:
         self.data = {s: _tensors(self.given[s]) for s in ("train", "validation", "test")}
@@ -147,7 +147,7 @@ class Encoding(_WithEncoder):
 
 
 class StaticEncoding(Encoding):
-    """It is timed on its whole encoder, but can be checked only on that encoder's table."""
+    """Encoding that is timed on the whole encoder, but checked only on its token table."""
 
     def answer(self) -> Any:
         table = self.model[0].auto_model.get_input_embeddings().weight.detach().cpu().numpy()
@@ -175,9 +175,7 @@ class TuningEpoch(_WithEncoder):
         from sentence_transformers.util import batch_to_device
 
         *sides, targets = map(list, zip(*batch, strict=True))
-        features = [
-            batch_to_device(self.model.preprocess(side), self.model.device) for side in sides
-        ]
+        features = [batch_to_device(self.model.preprocess(s), self.model.device) for s in sides]
         return self.loss(features, torch.tensor(targets, device=DEVICE))
 
     def answer(self) -> Any:
