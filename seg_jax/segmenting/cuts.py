@@ -67,21 +67,22 @@ def fitted(units: Units, options: Options) -> Units:
     """The units, with trailing white space that takes one past a limit moved to the next."""
     if not options.max_chars and not options.max_tokens:
         return units
-    starts = units.starts.tolist()
+    starts, known_to_fit = units.starts.tolist(), set()
     for index, last in enumerate(units.spans[:-1, 1].tolist()):
         start, end = starts[index : index + 2]
-        if not options.fits(units.text[start:end]) and options.fits(units.text[start:last]):
+        if options.fits(units.text[start:end]):
+            known_to_fit.add(index)
+        elif options.fits(units.text[start:last]):
             starts[index + 1] = last
-    return dataclasses.replace(units, starts=np.array(starts))
+    return dataclasses.replace(units, starts=np.array(starts), known_to_fit=known_to_fit)
 
 
 def _forced_points(units: Units, options: Options) -> Iterator[tuple[int, Violation]]:
     """The cuts that may be needed within units. A unit first sheds its white space and heading."""
     text, ends = units.text, [*units.starts[1:].tolist(), len(units.text)]
-    for start, (first, last), end in zip(
-        units.starts.tolist(), units.spans.tolist(), ends, strict=True
-    ):
-        if options.fits(text[start:end]):
+    offsets = zip(units.starts.tolist(), units.spans.tolist(), ends, strict=True)
+    for index, (start, (first, last), end) in enumerate(offsets):
+        if index in units.known_to_fit or options.fits(text[start:end]):
             continue
         # A sentence that is too long by itself must be cut anyway, and then keeps its heading.
         shed_heading = options.fits(text[first:last]) and not options.fits(text[start:last])

@@ -1,7 +1,7 @@
 """The units of a text, between which it may be cut, and what a model gets to see of them."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 import numpy as np
 from jaxtyping import Bool, Int
@@ -23,6 +23,7 @@ class Units:
         spans: The part of each that a model reads. Headings are hidden, as they were in training.
         opens_paragraph: Whether each one is the first of a paragraph.
         has_heading: Whether each one begins with a heading.
+        known_to_fit: The indices of those that `cuts.fitted` has measured within the limits.
     """
 
     text: str
@@ -30,6 +31,7 @@ class Units:
     spans: Int[np.ndarray, "n 2"]
     opens_paragraph: Bool[np.ndarray, " n"]
     has_heading: Bool[np.ndarray, " n"]
+    known_to_fit: Container[int] = ()
 
     def __len__(self) -> int:
         return len(self.starts)
