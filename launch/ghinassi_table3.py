@@ -3,27 +3,10 @@
 python -m seg_jax.sweep --sweep=launch/ghinassi_table3.py [--data=FOLDER]
 """
 
-from typing import Any
-
 from seg_jax import Sweep
-
-CORPORA = ("de_city", "de_disease")
-ENCODERS = ("german_bert",)
-BASELINES = ("topictiling", "textseg", "sector", "bilstm_bert", "transformer2", "pairseg")
-DROPOUTS = {"bilstm": (0.2, 0.5), "transformer": (0.2,), "dot_bilstm": (0.2, 0.5)}
+from seg_jax.sweeps.ghinassi_grid import grid
 
 
 def get_sweep() -> Sweep:
-    trials: list[tuple[str, dict[str, Any]]] = []
-    for corpus in CORPORA:
-        trials += [(f"configs/{name}.py:{corpus}", {}) for name in BASELINES]
-        trials += [
-            (f"configs/{head}.py:{corpus},{encoder}", {"model.dropout": dropout})
-            for head, dropouts in DROPOUTS.items()
-            for encoder in ENCODERS
-            for dropout in dropouts
-        ]
-    return Sweep(
-        [(config, {**own, "seed": seed}) for config, own in trials for seed in range(3)],
-        choose=["model.dropout"],
-    )
+    trials = grid(corpora=("de_city", "de_disease"), encoders=("german_bert",))
+    return Sweep(trials, choose=["model.dropout"])
