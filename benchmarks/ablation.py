@@ -7,111 +7,117 @@ Each row trains for a fixed number of epochs, and gets the one threshold that su
 """
 
 import argparse
+import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import numpy as np
-from jaxtyping import Array
+from ml_collections import ConfigDict
 
 import seg_jax
+from benchmarks.stages.training import trainer_for
+from seg_jax.batching.rows import Sentences
 from seg_jax.data.document import Document
 from seg_jax.data.splits import load_splits
-from seg_jax.encoders import cache
+from seg_jax.decoding.output import Probabilities
+from seg_jax.decoding.threshold import SEARCHED_THRESHOLDS
+from seg_jax.encoders.own_vectors import write_sentences
 from seg_jax.errors import check_choice
-from seg_jax.methods import cues
-from seg_jax.methods.base import Method, Output
-from seg_jax.methods.cue_lstm import Best
-from seg_jax.methods.documents import Batch
-from seg_jax.methods.table import METHODS
-from seg_jax.metrics.windows import Windows
+from seg_jax.features.base import Arrays
+from seg_jax.features.cues import RepeatedTokens, SentenceLength
+from seg_jax.features.static import OpeningTokens
+from seg_jax.methods import EncoderSource, Network, SentenceVectors, StaticVectors, option
+from seg_jax.methods.ours import CueOptions, cue_ensemble
+from seg_jax.methods.table import build_method
 from seg_jax.runtime import compilation
 from seg_jax.runtime.memory import reuse_freed_memory
-from seg_jax.training.threshold import search_threshold
-from seg_jax.training.trainer import Trainer
+from seg_jax.training.validation import Validation
 
 FOLDS = 3
 
 
-class _NoOpenings(Best):
-    def collate(self, *arguments: Any) -> Batch:
-        batch = super().collate(*arguments)
-        return {**batch, "openings": 0 * batch["openings"]}
+class _BlankOpenings(OpeningTokens):
+    def expand(self, *arguments: Any) -> Arrays:
+        return {"openings": 0 * super().expand(*arguments)["openings"]}
 
 
-class _NoRepeats(Best):
-    def collate(self, *arguments: Any) -> Batch:
-        batch = super().collate(*arguments)
-        return {**batch, "repeats": 0 * batch["repeats"]}
+class Ablated(CueOptions):
+    """`best`, with one of its features left out."""
 
+    without: str = option("openings", choices=("openings", "repeats", "cosines"))
 
-class _NoCosines(Best):
-    def head_inputs(self, batch: Batch) -> tuple[Array, ...]:
-        sentences, openings, found, ids = super().head_inputs(batch)
-        return sentences, openings, found[..., : 1 + cues.REPEATS], ids
+    def build(self, encoder: EncoderSource) -> Network:
+        cosines = self.without != "cosines"
+        features = [
+            (_BlankOpenings if self.without == "openings" else OpeningTokens)(encoder),
+            SentenceLength(encoder),
+            *([] if self.without == "repeats" else [RepeatedTokens(encoder)]),
+            StaticVectors(encoder, token_dropout=self.token_dropout, cosines=cosines),
+            SentenceVectors(encoder, standardise=True, cosines=cosines),
+        ]
+        return cue_ensemble(self, features)
 
 
 ONE = {"model.members": 1}
-ROWS: dict[str, tuple[str, str, dict[str, Any], type[Method] | None]] = {
-    "best": ("`best`", "best", {}, None),
-    "one": ("One member", "best", ONE, None),
-    "fast": ("One member of `fast`", "fast", ONE, None),
-    "fast_tokens": (
-        "The same, with no token dropout",
-        "fast",
-        {**ONE, "model.token_dropout": 0.0},
-        None,
-    ),
-    "topics": ("No topic loss", "best", {**ONE, "model.topic_weight": 0.0}, None),
-    "shuffle": ("No shuffled sections", "best", {**ONE, "model.shuffle": 0.0}, None),
-    "tokens": ("No token dropout", "best", {**ONE, "model.token_dropout": 0.0}, None),
-    "openings": ("No opening tokens", "best", ONE, _NoOpenings),
-    "repeats": ("No repeated tokens", "best", ONE, _NoRepeats),
-    "cosines": ("No window cosines", "best", ONE, _NoCosines),
-    "dot_bilstm": ("Dot-BiLSTM", "dot_bilstm", {}, None),
+ABLATED = {**ONE, "method": "benchmarks.ablation:Ablated"}
+ROWS: dict[str, tuple[str, str, dict[str, Any]]] = {
+    "best": ("`best`", "best", {}),
+    "one": ("One member", "best", ONE),
+    "fast": ("One member of `fast`", "fast", ONE),
+    "fast_tokens": ("The same, with no token dropout", "fast", {**ONE, "model.token_dropout": 0.0}),
+    "topics": ("No topic loss", "best", {**ONE, "model.topic_weight": 0.0}),
+    "shuffle": ("No shuffled sections", "best", {**ONE, "model.shuffle": 0.0}),
+    "tokens": ("No token dropout", "best", {**ONE, "model.token_dropout": 0.0}),
+    "openings": ("No opening tokens", "best", {**ABLATED, "model.without": "openings"}),
+    "repeats": ("No repeated tokens", "best", {**ABLATED, "model.without": "repeats"}),
+    "cosines": ("No window cosines", "best", {**ABLATED, "model.without": "cosines"}),
+    "dot_bilstm": ("Dot-BiLSTM", "dot_bilstm", {}),
 }
-"""A title, a config, its overrides, and any class that stands in for its method."""
+"""A title, a config and its overrides."""
 
 
-def _held_out(
-    method: Method, config: Any, documents: list[Document]
-) -> Iterator[dict[str, list[Output]]]:
-    """For each fold, its outputs, and those of the variants that need no training of their own."""
-    method.study(documents)
-    method.averages = True  # For Dot-BiLSTM too, which has no early stopping here.
+def write_vectors(config: ConfigDict, folder: Path) -> tuple[list[Document], Path]:
+    """The documents of the folds, and a file of their vectors, so that no fold encodes any anew."""
+    splits, encode = load_splits(config.data), EncoderSource(config.encoder).sentence_vectors()
+    write_sentences(folder, documents := splits["train"] + splits["validation"])
+    np.save(
+        folder / "vectors.npy", np.vstack([*encode(splits["train"]), *encode(splits["validation"])])
+    )
+    return documents, folder / "vectors.npy"
+
+
+def _held_out(config: ConfigDict, documents: list[Document]) -> Iterator[tuple[str, Probabilities]]:
+    """Fold by fold, each document's probabilities, in the row and in variants of its prediction."""
     for fold in range(FOLDS):
-        train = method.prepare([d for n, d in enumerate(documents) if n % FOLDS != fold])
-        held = method.prepare(documents[fold::FOLDS])
-        method.calibrate(train)
-        trainer = Trainer(method, config.train, config.seed)
-        for epoch in range(1, config.train.epochs + 1):
-            trainer.run_epoch(train, epoch)
-        found = {"": method.predict(trainer.params, held)}
-        found["with the last weights"] = method.predict(trainer.state["params"], held)
-        if found[""][0].ungathered is not None:
-            found["without gathering"] = [Output(np.asarray(x.ungathered)) for x in found[""]]
-        yield found
+        system: Any = build_method(config.to_dict()).system
+        system.averages = True  # For Dot-BiLSTM too, which has no early stopping here.
+        train = [document for n, document in enumerate(documents) if n % FOLDS != fold]
+        trainer, _ = trainer_for(system, train, config.train)
+        for _ in range(config.train.epochs):
+            trainer.run_epoch()
+        held = system.prepare(Sentences(documents[fold::FOLDS]))
+        averaged, last = (
+            system.predict(p, held) for p in (trainer.params, trainer.state["params"])
+        )
+        yield from (("", output.probabilities) for output in averaged)
+        yield from (("with the last weights", output.probabilities) for output in last)
+        yield from (
+            ("without gathering", o.ungathered) for o in averaged if o.ungathered is not None
+        )
 
 
-def measure(key: str, shared: dict[str, Any]) -> str:
-    title, name, overrides, stand_in = ROWS[key]
+def measure(key: str, shared: dict[str, Any], documents: list[Document], vectors: Path) -> str:
+    title, name, overrides = ROWS[key]
     config = seg_jax.load_config(f"configs/{name}.py", shared | overrides)
-    method = (stand_in or METHODS[name])(config.model, config.encoder)
-    splits = load_splits(config.data)
-    documents = splits["train"] + splits["validation"]
-    # The cache knows runs of documents, so it would encode every fold anew.
-    vectors = {
-        document: found
-        for own in (splits["train"], splits["validation"])
-        for document, found in zip(own, cache.document_vectors(method.encoder, own), strict=True)
-    }
-    with mock.patch.object(cache, "document_vectors", lambda _, own: [vectors[d] for d in own]):
-        folds = list(_held_out(method, config, documents))
-    windows = Windows([d.segments for fold in range(FOLDS) for d in documents[fold::FOLDS]])
+    config.encoder.vectors = "" if name == "fast" else str(vectors)
+    by_variant: dict[str, list[Probabilities]] = {}
+    for variant, probabilities in _held_out(config, documents):
+        by_variant.setdefault(variant, []).append(probabilities)
+    validation = Validation([d for fold in range(FOLDS) for d in documents[fold::FOLDS]])
     cells = [title]
-    for variant in folds[0]:
-        probabilities = [output.probabilities for fold in folds for output in fold[variant]]
-        pk = search_threshold(windows, probabilities, method.thresholds)[1]
+    for variant, by_document in by_variant.items():
+        pk = validation.choose(by_document, SEARCHED_THRESHOLDS)["validation_pk"]
         cells.append(f"{100 * pk:.2f} {variant}".strip())
     return f"| {' | '.join(cells)} |"
 
@@ -128,8 +134,11 @@ def main() -> None:
     reuse_freed_memory()
     compilation.use_cache()
     shared = {"data.path": arguments.data, "data.splitter": arguments.splitter}
-    for key in keys:
-        print(measure(key, {**shared, "train.epochs": arguments.epochs}), flush=True)
+    shared["train.epochs"] = arguments.epochs
+    with tempfile.TemporaryDirectory() as folder:
+        corpus = write_vectors(seg_jax.load_config("configs/best.py", shared), Path(folder))
+        for key in keys:
+            print(measure(key, shared, *corpus), flush=True)
 
 
 if __name__ == "__main__":

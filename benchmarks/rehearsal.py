@@ -41,7 +41,7 @@ STAGE_STARTS = {
     "Splitting sentences, and fingerprints": "seg_jax.data.corpus.split_sentences",
     "Fine-tuning, one epoch": "seg_jax.training.finetune.tuned_encoder",
     "Encoding": "seg_jax.encoders.cache.document_vectors",
-    "Dot-BiLSTM, two epochs": "seg_jax.methods.heads.DotBiLSTMMethod.init",
+    "Dot-BiLSTM, two epochs": "seg_jax.systems.network.Network.init",
     "Saving and scoring": "seg_jax.inference.saved_model.Model.save",
     "The report, which reads the corpus again": "seg_jax.reports.report.build",
 }
@@ -56,7 +56,7 @@ class Stages:
         self._title, self._start = first, time.perf_counter()
 
     def begin(self, title: str) -> None:
-        if title not in (self._title, *(own for own, *_ in self.ended)):
+        if title not in (self._title, *(ended for ended, *_ in self.ended)):
             (kib,) = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
             self.ended.append((self._title, time.perf_counter() - self._start, int(kib) / 2**20))
             Path("/proc/self/clear_refs").write_text("5")  # Starts the peak anew.
@@ -122,7 +122,7 @@ def main() -> None:
         wrong = misread(articles, arguments.share)
     peak = max(gib for *_, gib in stages)
     print("| stage | time | peak memory |\n" + "| --- " * 3 + "|")
-    for title, seconds, gib in (*stages, ("**All**", sum(own for _, own, _ in stages), peak)):
+    for title, seconds, gib in (*stages, ("**All**", sum(part for _, part, _ in stages), peak)):
         print(f"| {title} | {seconds:.0f} s | {gib:.2f} GiB |")
     if wrong:
         sys.exit(f"Articles were lost or misread in: {', '.join(wrong)}.")

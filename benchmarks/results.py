@@ -21,6 +21,7 @@ from seg_jax import storage
 from seg_jax.errors import check_choice
 from seg_jax.metrics.predictions import read_predictions
 from seg_jax.metrics.scores import bootstrap_interval, score
+from seg_jax.training.logs import read_history
 
 FIGURES = Path(__file__).with_name("results.json")
 PAGE = Path(__file__).parents[1] / "docs" / "results.md"
@@ -60,7 +61,7 @@ def measure(row: Row, data: Path, runs: Path) -> dict[str, Any]:
                 [p.reference for p in predictions], [p.predicted for p in predictions]
             )
         )
-        log = list(map(json.loads, (workdir / "metrics.jsonl").read_text().splitlines()))
+        log = read_history(workdir) if results["epochs"] else []
         if config.encoder.finetune.epochs:
             log += json.loads((workdir / "encoder" / "finetune.json").read_text())["history"]
         by_seed.append(

@@ -7,6 +7,7 @@ a tenth of that. Each size gets one epoch of `fast`, as a command of its own.
 """
 
 import argparse
+import functools
 import itertools
 import json
 import os
@@ -17,6 +18,7 @@ import tempfile
 import time
 import timeit
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -61,7 +63,7 @@ def corpus_line(articles: list[Article], share: float, splitter: str) -> str:
     if status:
         sys.exit(printed)
     sizes = [line.split() for line in printed.splitlines() if line.startswith("Preparing")]
-    documents, sentences = (sum(int(words[place]) for words in sizes) for place in (2, 4))
+    documents, sentences = (sum(int(words[column]) for words in sizes) for column in (2, 4))
     return f"| {documents:,} | {sentences:,} | {seconds:.0f} s | {peak_gib(usage):.2f} GiB |"
 
 
@@ -69,23 +71,28 @@ def document_line(name: str, sentences: list[str]) -> str:
     """Prediction alone, with untrained weights. Random vectors stand in for the encoder's."""
     import jax
 
-    from seg_jax.methods.cue_lstm import Fast
-    from seg_jax.methods.documents import Prepared
+    from seg_jax.batching.rows import Sentences
+    from seg_jax.encoders.own_vectors import write_sentences
     from seg_jax.methods.table import build_method
 
-    method, cells = build_method(seg_jax.load_config(f"configs/{name}.py")), [f"`{name}`"]
+    config, cells = seg_jax.load_config(f"configs/{name}.py"), [f"`{name}`"]
     for size in (6_250, 50_000):
-        if isinstance(method, Fast):
-            text = "\n".join(itertools.islice(itertools.cycle(sentences), size))
-            document = Article("long", [Section(text)]).split(get_splitter("lines"))
-            method.study([document])
-            method.calibrate(inputs := method.prepare([document]))
-            given: object = inputs
-        else:
-            vectors = np.random.default_rng(0).normal(size=(size, 384)).astype(np.float32)
-            given = Prepared([size], [size], {"sentences": [vectors]})
-        params = method.init(jax.random.key(0))
-        times = timeit.repeat(lambda: method.predict(params, given), number=1, repeat=3)  # noqa: B023
+        text = "\n".join(itertools.islice(itertools.cycle(sentences), size))
+        long = Sentences([Article("long", [Section(text)]).split(get_splitter("lines"))])
+        with tempfile.TemporaryDirectory() as folder:
+            if name != "fast":
+                write_sentences(Path(folder), long.documents)
+                config.encoder.vectors = f"{folder}/vectors.npy"
+                np.save(
+                    config.encoder.vectors,
+                    np.random.default_rng(0).standard_normal((size, 384), np.float32),
+                )
+            system: Any = build_method(config.to_dict()).system
+            system.statistics = system.fit(long, 0)
+            predict = functools.partial(
+                system.predict, system.init(jax.random.key(0)), system.prepare(long)
+            )
+            times = timeit.repeat(predict, number=1, repeat=3)
         cells.append(f"{statistics.mean(times[1:]):.2f} s")
     return f"| {' | '.join(cells)} |"
 

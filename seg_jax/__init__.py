@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from seg_jax.errors import InputError
 
 if TYPE_CHECKING:
-    from seg_jax import encoders, metrics
+    from seg_jax import encoders, methods, metrics
     from seg_jax.config.defaults import default_config
     from seg_jax.config.loading import load_config
     from seg_jax.config.presets import apply_preset
@@ -27,6 +27,7 @@ __all__ = [
     "encoders",
     "load",
     "load_config",
+    "methods",
     "metrics",
     "train_and_evaluate",
     "write_report",

@@ -24,6 +24,7 @@ _COMMANDS = {
     "segment": "seg_jax.segment",
     "sweep": "seg_jax.sweep",
     "report": "seg_jax.report",
+    "sentences": "seg_jax.sentences",
 }
 
 
@@ -39,6 +40,13 @@ class Parser(argparse_flags.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"Error: {message}. See --help.\n")
+
+    def add_trust_code(self) -> None:
+        self.add_argument(
+            "--trust_code",
+            action="store_true",
+            help="let a model of a user's own method run its code",
+        )
 
     def add_family(self, family: str, argv: list[str]) -> None:
         """Accepts each --FAMILY.NAME=VALUE in `argv`, since the valid names are not known yet."""

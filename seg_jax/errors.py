@@ -1,6 +1,7 @@
 """The error for everything that a user can fix."""
 
 import contextlib
+import traceback
 from collections.abc import Collection, Iterator
 
 
@@ -27,3 +28,17 @@ def brief(error: BaseException) -> str:
     """The first line of another library's error, shortened to quote in one of our messages."""
     lines = str(error).strip().splitlines()
     return lines[0][:200].rstrip(".") if lines else type(error).__name__
+
+
+@contextlib.contextmanager
+def users_code(file: object, kind: str) -> Iterator[None]:
+    """Turns any error inside into one line that names where in the user's file it arose."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [f", line {frame.lineno}" for frame in frames if frame.filename == str(file)]
+        location = f"{file}{lines[-1] if lines else ''}"
+        raise InputError(f"{location}: {brief(error)}. Mend the {kind}.") from error

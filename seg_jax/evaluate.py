@@ -24,6 +24,10 @@ def parse(argv: list[str]) -> argparse.Namespace:
         default="standard",
         help="standard (the default), k2, k10, lee2023, lo2021, sector, koshorek or paragraph",
     )
+    parser.add_trust_code()
+    parser.add_argument(
+        "--vectors", type=cli.path, help="of --data, for a model trained on your own"
+    )
     parser.add_argument("--json", action="store_true", help="print one JSON object, in fractions")
     parser.add_argument("--drop_preface", action="store_true", help="of Wiki-727K files")
     parser.add_argument(
@@ -32,7 +36,9 @@ def parse(argv: list[str]) -> argparse.Namespace:
     arguments = parser.parse_args(argv)
     if not arguments.predictions and not arguments.data:
         parser.error("give --data, the corpus to score a model on, or else --predictions")
-    if arguments.predictions and (arguments.data or arguments.drop_preface or arguments.max_level):
+    if arguments.predictions and (
+        arguments.data or arguments.drop_preface or arguments.max_level or arguments.vectors
+    ):
         parser.error("--predictions holds its own references, and takes no flag about a corpus")
     if arguments.max_level < 0:
         parser.error("--max_level must be a heading level, or 0 for all")
@@ -54,13 +60,15 @@ def evaluate(arguments: argparse.Namespace) -> None:
         from seg_jax.data.sentences import get_splitter
         from seg_jax.inference.saved_model import SHIPPED, Model
 
-        model = Model.load(arguments.model or SHIPPED)
+        model = Model.load(
+            arguments.model or SHIPPED, trust_code=arguments.trust_code, vectors=arguments.vectors
+        )
         options = Wiki727KOptions(not arguments.drop_preface, arguments.max_level)
         documents = read_corpus(arguments.data, get_splitter(model.splitter), options)
         with located(arguments.data):
             for document in documents:
                 protocol.check(document)
-        name, predictions = model.name, model.predict(documents)
+        name, predictions = model.method.name, model.predict(documents)
     with located(arguments.predictions or arguments.data):
         scores = score(predictions, arguments.protocol)
     with cli.until_pipe_closes():

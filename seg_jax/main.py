@@ -46,7 +46,7 @@ def parse(argv: list[str]) -> argparse.Namespace:
 def _configure(arguments: argparse.Namespace) -> tuple[Any, Any]:
     from seg_jax.config.fields import resolve
     from seg_jax.config.loading import load_config
-    from seg_jax.training.workdir import default_workdir
+    from seg_jax.training.run_names import default_workdir
 
     config = resolve(load_config(arguments.config, arguments.overrides))
     return config, arguments.workdir or default_workdir(
@@ -58,6 +58,9 @@ def train(arguments: argparse.Namespace) -> None:
     # A URL is refused before JAX is imported, and before any host waits for another.
     storage.local_path(arguments.workdir or "", "--workdir")
     storage.cache_folder()
+    for field, value in arguments.overrides.items():
+        if not field.startswith("model."):
+            storage.local_path(value, field)
     if arguments.distributed:
         from seg_jax.runtime import hosts
 

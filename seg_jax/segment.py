@@ -28,6 +28,7 @@ def parse(argv: list[str]) -> argparse.Namespace:
     parser = cli.Parser(__doc__)
     parser.add_argument("files", nargs="*", metavar="FILE", help="or a folder, or - for stdin")
     parser.add_argument("--model", type=cli.path, help="a run's model folder (default: shipped)")
+    parser.add_trust_code()
     parser.add_argument("--format", choices=FORMATS, default="text")
     parser.add_argument("--encoding", type=_encoding, help="default: UTF-8, UTF-16 or cp1252")
     parser.add_argument("--unit", choices=UNITS, default="auto", help="what is kept whole")

@@ -1,6 +1,7 @@
 """How files are stored: whole or not at all, and with a format version."""
 
 import contextlib
+import functools
 import hashlib
 import json
 import os
@@ -38,10 +39,25 @@ def digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
-def file_digest(path: Path) -> str:
-    """The SHA-256 of a file."""
+def _read_digest(path: Path, *_: object) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+_remembered_digest = functools.lru_cache(_read_digest)
+
+
+def file_state(path: Path) -> tuple[int, ...]:
+    """Numbers that change whenever a file does."""
+    status = path.stat()
+    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def file_digest(path: Path) -> str:
+    """The SHA-256 of a file. A process reads a large one only once, unless it changes."""
+    # A small file could change twice within one tick of the clock.
+    read = _remembered_digest if path.stat().st_size > 1 << 24 else _read_digest
+    return read(path, file_state(path))
 
 
 @contextlib.contextmanager
@@ -87,22 +103,40 @@ def write_json_lines(path: Path, records: Iterable[Mapping[str, Any]], version: 
             file.write(json.dumps({**record, "format_version": version}).encode() + b"\n")
 
 
-def check_version(found: Any, supported: int) -> None:
-    if found != supported:
+def check_version(version: Any, newest: int) -> None:
+    """Refuses a format that a later release wrote. Every earlier one is still read."""
+    if version not in range(1, newest + 1):
         raise InputError(
-            f"format_version is {found!r}, and this seg_jax reads {supported}. Upgrade seg_jax."
+            f"format_version is {version!r}, and this seg_jax reads up to {newest}. "
+            "Upgrade seg_jax."
         )
 
 
-def read_json(path: Path, version: int, keys: Iterable[str], mend: str) -> dict[str, Any]:
-    """Reads what `write_json` wrote. `mend` tells the user what to do if it is damaged."""
+def read_json(path: Path, version: int, keys: Iterable[str], hint: str) -> dict[str, Any]:
+    """Reads what `write_json` wrote. `hint` tells the user what to do if it is damaged."""
     try:
         record = json.loads(path.read_bytes())
-        found = record["format_version"]
+        stored = record["format_version"]
     except (ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{path} is damaged ({brief(error)}). {mend}") from error
+        raise InputError(f"{path} is damaged ({brief(error)}). {hint}") from error
     with located(path):
-        check_version(found, version)
+        check_version(stored, version)
     if missing := [key for key in keys if key not in record]:
-        raise InputError(f"{path} is damaged (it lacks {', '.join(missing)}). {mend}")
+        raise InputError(f"{path} is damaged (it lacks {', '.join(missing)}). {hint}")
     return record
+
+
+@contextlib.contextmanager
+def lock_folder(folder: Path, user: str) -> Iterator[None]:
+    """Holds a workdir for one `user`, a run or a sweep, and refuses it to any other."""
+    import filelock  # It takes longer to import than the rest of this file.
+
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = filelock.FileLock(folder / ".lock").acquire(blocking=False)
+    except filelock.Timeout as error:
+        raise InputError(
+            f"Another {user} is using {folder}. Wait for it, or choose another --workdir."
+        ) from error
+    with lock:
+        yield

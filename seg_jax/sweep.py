@@ -51,15 +51,18 @@ def sweep(arguments: argparse.Namespace) -> None:
     jax.config.update("jax_platforms", "cpu")  # The accelerators are for the trials.
 
     from seg_jax.metrics.protocols import get_protocol
+    from seg_jax.sweeps.folder import SweepFolder
     from seg_jax.sweeps.trials import expand, read_sweep
 
     data = storage.local_path(arguments.overrides.get("data.path", ""), "data.path")
     if not data.is_dir():
         raise InputError(f"There is no folder {data}. Set --data to a folder of corpus files.")
+    suffix = f"-{data.resolve().name}" if "data.path" in arguments.overrides else ""
+    folder = SweepFolder(arguments.workdir or Path("runs", arguments.sweep.stem + suffix))
     definition = read_sweep(arguments.sweep)
     with located(arguments.sweep):
         get_protocol(definition.protocol)
-        trials = expand(definition, arguments.overrides)
+        trials = expand(definition, arguments.overrides, folder.workdirs)
     if len(trials) < (listed := len(list(definition.trials))):
         logger.info("Of the sweep's %d trials, %d differ here.", listed, len(trials))
     if arguments.dry_run:
@@ -69,15 +72,12 @@ def sweep(arguments: argparse.Namespace) -> None:
         return
 
     from seg_jax.sweeps import local, slurm
-    from seg_jax.sweeps.folder import SweepFolder
     from seg_jax.sweeps.run import run_sweep
 
     backend = functools.partial(local.run, workers=arguments.workers)
     if arguments.backend == "slurm":
         settings = slurm.parameters(arguments.sbatch, arguments.workers)
         backend = functools.partial(slurm.run, settings=settings)
-    suffix = f"-{data.resolve().name}" if "data.path" in arguments.overrides else ""
-    folder = SweepFolder(arguments.workdir or Path("runs", arguments.sweep.stem + suffix))
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     failed = run_sweep(definition, trials, folder, backend)
 

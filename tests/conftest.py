@@ -11,7 +11,7 @@ import tarfile
 import threading
 from pathlib import Path
 
-# Before JAX is imported. No cluster is looked for: tests/test_hosts.py names its own.
+# Before JAX is imported. No cluster is looked for: tests/runtime/test_hosts.py names its own.
 os.environ.setdefault("TPU_SKIP_MDS_QUERY", "1")
 os.environ["JAX_DEFAULT_MATMUL_PRECISION"] = "highest"
 # Most of these tests' time goes to compiling models that then run for milliseconds.
@@ -26,7 +26,7 @@ import pytest
 jaxtyping.install_import_hook(
     [
         "seg_jax.models",
-        "seg_jax.methods.losses",
+        "seg_jax.systems.losses",
         "seg_jax.runtime.packing",
         "seg_jax.encoders.bert",
         "seg_jax.encoders.layers",
@@ -79,6 +79,13 @@ def only_loopback(request, monkeypatch):
     assert not outside
 
 
+@pytest.fixture(autouse=True)
+def nothing_from_an_earlier_run():
+    from seg_jax.training import reuse
+
+    reuse.forget()
+
+
 @pytest.fixture
 def empty_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("SEG_JAX_CACHE", str(tmp_path / "cache"))
@@ -88,7 +95,7 @@ def empty_cache(tmp_path, monkeypatch):
 @pytest.fixture
 def serve_wikisection(tmp_path, monkeypatch, empty_cache):
     """Serves on loopback, in place of the real archive, one whose files a function fills."""
-    from seg_jax.data import splits, wikisection
+    from seg_jax.data import folders, wikisection
 
     path = tmp_path / "served" / "wikisection_dataset_json.tar.gz"
     path.parent.mkdir()
@@ -96,7 +103,7 @@ def serve_wikisection(tmp_path, monkeypatch, empty_cache):
     def serve(articles):
         with tarfile.open(path, "w:gz") as tar:
             for name in (
-                f"{c}_{s}" for c in wikisection.WIKISECTION_CORPORA for s in splits.SPLITS
+                f"{c}_{s}" for c in wikisection.WIKISECTION_CORPORA for s in folders.SPLITS
             ):
                 data = json.dumps(articles(name)).encode()
                 member = tarfile.TarInfo(f"wikisection_{name}.json")
@@ -183,13 +190,14 @@ def fast_run(tiny_config, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def tiny_method(tiny_config):
-    """Makes a method that has studied some documents."""
+def tiny_system(tiny_config):
+    """Makes a method's system, fitted to any documents that it is given."""
+    from seg_jax.batching.rows import Sentences
     from seg_jax.methods.table import build_method
 
     def make(name, documents=(), **overrides):
-        method = build_method(tiny_config(name, **overrides).to_dict())
-        method.study(documents)
-        return method
+        system = build_method(tiny_config(name, **overrides).to_dict()).system
+        system.statistics = system.fit(Sentences(documents), 0) if documents else {}
+        return system
 
     return make

@@ -1,6 +1,7 @@
 """The manual against the code."""
 
 import re
+import sys
 from pathlib import Path
 
 import seg_jax
@@ -12,18 +13,18 @@ from seg_jax.methods.table import METHODS
 DOCS = Path(__file__).parents[1] / "docs"
 
 
-def test_the_example_method_trains_and_reloads(tiny_overrides, tmp_path, monkeypatch):
+def test_the_method_in_the_manual_trains_and_reloads(tiny_overrides, tmp_path, monkeypatch):
+    monkeypatch.setattr("sys.path", list(sys.path))
+    monkeypatch.setattr("seg_jax.methods.outside.FOLDERS", [])
     page = (DOCS / "extending.md").read_text("utf-8")
-    method, config = re.findall(r"```python\n(.*?)```", page, re.S)
-    names = {"__name__": __name__}
-    exec(method, names)
-    monkeypatch.setitem(METHODS, "neighbours", names["NeighboursMethod"])
-    (tmp_path / "neighbours.py").write_text(config)
-    found = seg_jax.train_and_evaluate(
-        seg_jax.load_config(tmp_path / "neighbours.py", tiny_overrides), tmp_path
-    )
-    assert found["test"]["pk"] < 0.7 * found["no_boundaries"]["test"]["pk"]
-    assert Model.load(tmp_path / "model").threshold == found["threshold"]
+    method, config, _ = re.findall(r"```python\n(.*?)```", page, re.S)
+    (tmp_path / "neighbours.py").write_text(method)
+    (tmp_path / "config.py").write_text(config)
+    config = seg_jax.load_config(tmp_path / "config.py", tiny_overrides)
+    scores = seg_jax.train_and_evaluate(config, tmp_path / "run")
+    assert scores["test"]["pk"] < 0.7 * scores["no_boundaries"]["test"]["pk"]
+    assert Model.load(tmp_path / "run/model", trust_code=True).threshold == scores["threshold"]
+    assert [name for name in seg_jax.methods.__all__ if f"`{name}" not in page] == []
 
 
 def test_the_tables_of_results_are_those_of_the_stored_figures():

@@ -9,7 +9,6 @@ import optax
 import pytest
 
 from benchmarks.device import agreement, made_up
-from seg_jax.methods.pairs import PairMethod
 from seg_jax.runtime import parallel
 
 PLATFORMS = ("tpu", "cuda")
@@ -59,17 +58,20 @@ def test_a_methods_steps_lower_with_no_callback_and_no_float64(
     name, dtype, encoder, lowered, empty_cache
 ):
     """TextTiling's only program is the encoder's, which is among these. The rest have none."""
-    is_head = not issubclass(agreement.TRAINABLE[name], PairMethod)
+    is_head = name not in agreement.TRAIN_THE_ENCODER
     halved = jax.default_matmul_precision("BF16_BF16_F32")
     with halved if is_head and dtype == "bfloat16" else contextlib.nullcontext():
         case = agreement.build_case(name, dtype, encoder)
         prepared, optimizer = len(lowered), optax.adam(1e-3)
         state = {"params": case.params, "optimizer": optimizer.init(case.params)}
-        state |= {"step": np.int32(0), **({"average": case.params} if case.method.averages else {})}
-        parallel.train_step(case.method.loss, optimizer)(state, case.batch, 0, 1.0)
+        state |= {"step": np.int32(0), **({"average": case.params} if case.system.averages else {})}
+        parallel.train_step(case.system.loss, optimizer)(
+            state, case.system.constants, case.batch, 0, 1.0
+        )
         assert len(lowered) == prepared + 1
-        case.method.predict(case.params, case.inputs)
+        case.system.predict(case.params, case.inputs)
     assert len(lowered) > prepared + 1
+    assert case.system.trains_encoder != is_head
     assert not any(lowered)
 
 

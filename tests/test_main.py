@@ -85,6 +85,7 @@ def test_overrides_take_either_form_and_extra_corpora_add_up():
         ("segment", "--max_chars"),
         ("sweep", "--dry_run"),
         ("report", "--document"),
+        ("sentences", "--output"),
     ],
 )
 def test_the_script_gives_help_without_importing_jax(command, flag):

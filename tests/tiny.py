@@ -5,6 +5,7 @@ import json
 import numpy as np
 import safetensors.numpy
 
+from seg_jax.batching.rows import Sentences
 from seg_jax.data.document import Article, Section
 from seg_jax.data.sentences import get_splitter
 
@@ -104,3 +105,37 @@ def document(*sections, id="d"):
     """Each section is a topic and its sentences."""
     sections = [Section("\n".join(sentences), topic) for topic, *sentences in sections]
     return Article(id, sections).split(get_splitter("lines"))
+
+
+def prepare(system, *documents):
+    return system.prepare(Sentences(documents))
+
+
+def batches(system, documents, batch_size):
+    """One epoch's."""
+    inputs, every = prepare(system, *documents), np.arange(len(documents))
+    return [
+        build() for build in system.batches(inputs, every, batch_size, np.random.default_rng(0))
+    ]
+
+
+def write_corpus(folder, **splits):
+    """Each keyword is a split, with its records."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for split, lines in splits.items():
+        (folder / f"{split}.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    return folder
+
+
+def read_lines(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def shuffled_epoch(corpus, batching, batch_size):
+    """The sentence and the document in every slot of an epoch, from each document's segments."""
+    sentences = Sentences([document(*((None, *"x" * n) for n in segments)) for segments in corpus])
+    random = np.random.default_rng(0)
+    plan = batching.for_training(
+        sentences, sentences.lengths, random.permutation(len(corpus)), batch_size, random
+    )
+    return np.stack([rows.indices for rows in plan]), np.stack([rows.ids for rows in plan])

@@ -13,32 +13,36 @@ import optax
 
 import seg_jax
 from benchmarks.device import made_up
-from seg_jax.methods.base import Method
-from seg_jax.methods.cosine import CosineTuning
-from seg_jax.methods.pairs import PairMethod
-from seg_jax.methods.table import METHODS
+from seg_jax.batching.rows import Sentences
+from seg_jax.encoders.source import EncoderSource
+from seg_jax.methods.papers.cosine import CosineTuning
+from seg_jax.methods.table import METHODS, build_method
 from seg_jax.runtime import parallel
 from seg_jax.runtime.parallel import Tree
+from seg_jax.systems.base import Trainable
 
 TOLERANCES = {"float32": 2e-3, "bfloat16": 0.15}
 """Of relative errors. bfloat16 keeps 8 bits, and its rounding can change what pooling picks."""
 
-TRAINABLE: dict[str, type[Method]] = {
-    **{name: method for name, method in METHODS.items() if method.loss is not Method.loss},
-    "fine-tuning": CosineTuning,
-}
+UNTRAINED = ("no_boundaries", "texttiling", "topictiling")
+TRAINABLE = [*(name for name in METHODS if name not in UNTRAINED), "fine-tuning"]
+TRAIN_THE_ENCODER = ("cross_segment", "pairseg", "fine-tuning")
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, eq=False)
 class Case:
     """A method at its config's sizes, with random weights, prepared documents and one batch."""
 
     name: str
     dtype: str
-    method: Method
+    system: Trainable
     params: Tree
     inputs: Any
     batch: Tree
+
+    def loss(self, params: Tree, constants: Tree, batch: Tree) -> Any:
+        """With the same dropout on every device."""
+        return self.system.loss(params, constants, batch, jax.random.key(0))
 
 
 def build_case(name: str, dtype: str, encoder: Path) -> Case:
@@ -46,51 +50,57 @@ def build_case(name: str, dtype: str, encoder: Path) -> Case:
     overrides = {"encoder.name": encoder, "encoder.dtype": dtype, "encoder.max_tokens": 32}
     file = name if name in METHODS else "no_boundaries"  # Fine-tuning has no config of its own.
     config = seg_jax.load_config(f"configs/{file}.py", overrides)
-    method = TRAINABLE[name](config.model, config.encoder)
-    documents = made_up.documents(60, longest_section=4, longest_line=12)
-    method.study(documents)
-    method.calibrate(inputs := method.prepare(documents))
-    batch = next(method.batches(inputs, 4, np.random.default_rng(0))[1])
-    return Case(name, dtype, method, made_up.random_weights(method.shapes(), 0.1), inputs, batch)
+    system: Any = build_method(config.to_dict()).system
+    if name not in METHODS:
+        system = CosineTuning(EncoderSource(config.encoder).layers)
+    sentences = Sentences(made_up.documents(60, longest_section=4, longest_line=12))
+    system.statistics = system.fit(sentences, 0)
+    inputs, every = system.prepare(sentences), np.arange(len(sentences.documents))
+    batch = system.batches(inputs, every, 4, np.random.default_rng(0))[0]()
+    params = made_up.random_weights(jax.eval_shape(system.init, jax.random.key(0)), 0.1)
+    return Case(name, dtype, system, params, inputs, batch)
 
 
 def on_the_device(case: Case) -> tuple[float, Tree]:
     """The mean loss and its gradient, from the step that training takes."""
     keeps_gradient = optax.trace(decay=0)
     step = parallel.train_step(
-        lambda params, batch, _: case.method.loss(params, batch, jax.random.key(0)), keeps_gradient
+        lambda params, constants, batch, _: case.loss(params, constants, batch), keeps_gradient
     )
     zeros = optax.TraceState(jax.tree.map(np.zeros_like, case.params))
     state = {"params": case.params, "optimizer": zeros, "step": np.zeros((), np.int32)}
-    state, (total, count) = jax.device_get(step(parallel.replicate(state), case.batch, 0, 1.0))
+    state, (total, count) = jax.device_get(
+        step(parallel.replicate(state), case.system.constants, case.batch, 0, 1.0)
+    )
     return total / count, state["optimizer"].trace
 
 
 def on_the_cpu(case: Case) -> tuple[float, Tree]:
     """The same without pmap, and compiled without optimising, which is quicker."""
     gradient = jax.jit(
-        jax.value_and_grad(
-            lambda params, batch: case.method.loss(params, batch, jax.random.key(0)), has_aux=True
-        ),
+        jax.value_and_grad(case.loss, has_aux=True),
         compiler_options={"xla_backend_optimization_level": 0},
     )
     # Dropout's draws follow a row's place on its device, so the rows are shared out as there.
     shards, cpu = parallel.split_rows(case.batch, jax.device_count()), jax.devices("cpu")[0]
+    constants = jax.device_get(case.system.constants)
     sums = [
-        gradient(*jax.device_put((case.params, jax.tree.map(itemgetter(number), shards)), cpu))
+        gradient(
+            *jax.device_put((case.params, constants, jax.tree.map(itemgetter(number), shards)), cpu)
+        )
         for number in range(jax.device_count())
     ]
-    (total, count), gradients = jax.tree.map(lambda *own: np.sum(own, 0), *jax.device_get(sums))
+    (total, count), gradients = jax.tree.map(lambda *parts: np.sum(parts, 0), *jax.device_get(sums))
     return total / count, jax.tree.map(lambda array: array / count, gradients)
 
 
-def gradient_error(found: Tree, expected: Tree) -> float:
+def gradient_error(gradient: Tree, expected: Tree) -> float:
     """The largest relative error of any parameter's gradient. It is NaN if any value is.
 
     Some gradients are only rounding noise, so none counts as less than a hundredth of the whole.
     """
     sizes = np.array([np.linalg.norm(leaf) for leaf in jax.tree.leaves(expected)])
-    errors = jax.tree.leaves(jax.tree.map(lambda a, b: np.linalg.norm(a - b), found, expected))
+    errors = jax.tree.leaves(jax.tree.map(lambda a, b: np.linalg.norm(a - b), gradient, expected))
     return float(np.max(errors / np.maximum(sizes, 0.01 * np.linalg.norm(sizes))))
 
 
@@ -122,8 +132,8 @@ def compare_all(folder: Path, quick: bool) -> list[dict[str, Any]]:
     made_up.write_encoder(folder, made_up.TINY)
     cases = (
         build_case(name, dtype, folder)
-        for name, method in TRAINABLE.items()
-        for dtype in (TOLERANCES if issubclass(method, PairMethod) else ["float32"])
+        for name in TRAINABLE
+        for dtype in (TOLERANCES if name in TRAIN_THE_ENCODER else ["float32"])
     )
     # Nearly all the time goes to compiling, which threads can share.
     with concurrent.futures.ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:

@@ -2,26 +2,25 @@
 
 import abc
 import sys
+import tempfile
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 from unittest import mock
 
 import jax
 import numpy as np
-from ml_collections import ConfigDict
 
 import seg_jax
 from benchmarks.device import made_up
 from benchmarks.race import Side
 from benchmarks.stages import flops
 from benchmarks.stages.pairs import cosine_pairs
+from benchmarks.stages.training import trainer_for, tuning_trainer
 from seg_jax.encoders import SentenceEncoder
-from seg_jax.methods.cosine import CosineTuning
-from seg_jax.methods.documents import Prepared
-from seg_jax.methods.heads import DotBiLSTMMethod
-from seg_jax.metrics.segmentations import boundaries
-from seg_jax.training.trainer import Trainer
+from seg_jax.encoders.own_vectors import write_sentences
+from seg_jax.methods.table import build_method
 
 
 class DeviceClock:
@@ -102,10 +101,8 @@ class Encoding(_Stage):
 
 class Tuning(Encoding):
     def build(self) -> None:
-        method = CosineTuning({}, self.config.encoder)
-        self.encoder, self.inputs = method.encoder, method.prepare(self.documents)
-        settings = ConfigDict({**self.config.encoder.finetune, "warmup_epochs": 0})
-        self.trainer = Trainer(method, settings, 0)
+        self.trainer, self.inputs = tuning_trainer(self.config.encoder, self.documents)
+        self.encoder = self.trainer.system.encoder  # type: ignore[attr-defined]
 
     def share(self) -> Any:
         return {**super().share(), "pairs": cosine_pairs(self.documents)}
@@ -115,7 +112,7 @@ class Tuning(Encoding):
         return self.encoder.encode_tokens(params, tokens, lambda count: None)
 
     def run(self, setting: Any) -> object:
-        return self.trainer.run_epoch(self.inputs, 1)
+        return self.trainer.run_epoch()
 
     def operations(self) -> float:
         return 3 * super().operations()  # A product's gradient takes two more.
@@ -125,13 +122,19 @@ class HeadEpoch(_Stage):
     def build(self) -> None:
         if self.given["dtype"] == "bfloat16":  # A head has no dtype of its own.
             jax.config.update("jax_default_matmul_precision", "BF16_BF16_F32")
-        self.method = DotBiLSTMMethod(self.config.model, self.config.encoder)
-        random, width = np.random.default_rng(0), self.method.encoder.module.hidden
-        lengths = list(map(len, self.documents))
-        self.vectors = [0.25 * random.standard_normal((n, width), np.float32) for n in lengths]
-        ends = [boundaries([document.segments]) for document in self.documents]
-        self.inputs = Prepared(lengths, lengths, {"sentences": self.vectors, "ends": ends})
-        self.trainer = Trainer(self.method, self.config.train, 0)
+        random, width = (
+            np.random.default_rng(0),
+            SentenceEncoder(self.given["encoder"]).module.hidden,
+        )
+        self.vectors = [
+            0.25 * random.standard_normal((len(d), width), np.float32) for d in self.documents
+        ]
+        with tempfile.TemporaryDirectory() as folder:
+            write_sentences(Path(folder), self.documents)
+            self.config.encoder.vectors = f"{folder}/vectors.npy"
+            np.save(self.config.encoder.vectors, np.vstack(self.vectors))
+            system: Any = build_method(self.config.to_dict()).system
+            self.trainer, self.inputs = trainer_for(system, self.documents, self.config.train)
 
     def share(self) -> Any:
         segments = [document.segments for document in self.documents]
@@ -145,12 +148,12 @@ class HeadEpoch(_Stage):
         with jax.default_matmul_precision(
             jax.config.values["jax_default_matmul_precision"] or "highest"
         ):
-            outputs = self.method.predict(self.trainer.params, self.inputs)
+            outputs = self.trainer.system.predict(self.trainer.params, self.inputs)
         # An untrained head says about a half everywhere, which any two would agree on.
         return np.concatenate([output.probabilities for output in outputs]) - 0.5
 
     def run(self, setting: Any) -> object:
-        return self.trainer.run_epoch(self.inputs, 1)
+        return self.trainer.run_epoch()
 
     def operations(self) -> float:
         """Each weight is used once a sentence, and twice more for the gradient."""

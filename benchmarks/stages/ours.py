@@ -11,17 +11,15 @@ import seg_jax
 from benchmarks.race import Side
 from benchmarks.stages import flops
 from benchmarks.stages.pairs import cosine_pairs
+from benchmarks.stages.training import trainer_for, tuning_trainer
 from seg_jax.data.document import Document
 from seg_jax.data.splits import load_splits
+from seg_jax.decoding.threshold import SEARCHED_THRESHOLDS, pk_by_threshold
 from seg_jax.encoders import SentenceEncoder, cache
 from seg_jax.encoders.static import StaticEncoder
-from seg_jax.methods.base import SEARCHED_THRESHOLDS
-from seg_jax.methods.cosine import CosineTuning
-from seg_jax.methods.heads import DotBiLSTMMethod
+from seg_jax.methods.table import build_method
 from seg_jax.metrics.segmentations import boundaries, lengths_between
 from seg_jax.metrics.windows import Windows
-from seg_jax.training.threshold import search_threshold
-from seg_jax.training.trainer import Trainer
 
 
 class _OnCorpus(Side):
@@ -40,35 +38,33 @@ class _OnCorpus(Side):
 
     def first_documents(self) -> list[Document]:
         """Those that hold the stage's number of sentences, with the last one cut to fit."""
-        found, room = [], self.given["sentences"]
+        documents, room = [], self.given["sentences"]
         for d in self.splits["train"]:
             if (size := min(len(d), room)) < 2:
                 break
             ends = [end for end in itertools.accumulate(d.segments) if end < size]
-            found.append(Document(d.id, d.text, d.spans[:size], lengths_between([*ends, size])))
+            documents.append(Document(d.id, d.text, d.spans[:size], lengths_between([*ends, size])))
             room -= size
-        return found
+        return documents
 
 
 class HeadEpoch(_OnCorpus):
     def share(self) -> Any:
-        self.method = DotBiLSTMMethod(self.config.model, self.config.encoder)
-        self.inputs = self.method.prepare(self.splits["train"])
-        self.trainer = Trainer(self.method, self.config.train, 0)
-        self.epochs = itertools.count(1)
+        system: Any = build_method(self.config.to_dict()).system
+        self.trainer, self.inputs = trainer_for(system, self.splits["train"], self.config.train)
         params = jax.tree.map(np.array, self.trainer.state["params"])
         return {"config": self.config.to_dict(), "params": params, "train": self.encoded("train")}
 
     def answer(self) -> Any:
         with jax.default_matmul_precision("highest"):
-            outputs = self.method.predict(self.trainer.params, self.inputs)
+            outputs = self.trainer.system.predict(self.trainer.params, self.inputs)
         return np.concatenate([output.probabilities for output in outputs])
 
     def run(self, setting: Any) -> object:
-        return self.trainer.run_epoch(self.inputs, next(self.epochs))
+        return self.trainer.run_epoch()
 
     def describe(self, seconds: float) -> str:
-        return f"{sum(self.inputs.lengths):,} sentences"
+        return f"{len(self.inputs.sentences):,} sentences"
 
 
 class FiveSeeds(_OnCorpus):
@@ -129,23 +125,22 @@ class StaticEncoding(Encoding):
 
 class TuningEpoch(_OnCorpus):
     def share(self) -> Any:
-        self.method, documents = CosineTuning({}, self.config.encoder), self.first_documents()
-        self.inputs = self.method.prepare(documents)
-        settings = {**self.config.encoder.finetune, "warmup_epochs": 0}
-        self.trainer = Trainer(self.method, type(self.config)(settings), 0)
+        documents = self.first_documents()
+        self.trainer, self.inputs = tuning_trainer(self.config.encoder, documents)
         self.pairs = cosine_pairs(documents)
         return {"config": self.config.to_dict(), "pairs": self.pairs}
 
     def answer(self) -> Any:
         """The mean loss, without dropout."""
         size = self.config.encoder.finetune.batch_size
-        batches = self.method.batches(self.inputs, size, np.random.default_rng(0))[1]
-        loss, params = jax.jit(self.method.loss), self.trainer.state["params"]
-        total, count = np.sum([loss(params, batch, None) for batch in batches], axis=0)
+        system, every = self.trainer.system, np.arange(len(self.inputs.documents))
+        plan = system.batches(self.inputs, every, size, np.random.default_rng(0))
+        loss, params = jax.jit(system.loss), self.trainer.state["params"]
+        total, count = np.sum([loss(params, {}, build(), None) for build in plan], axis=0)
         return total / count
 
     def run(self, setting: Any) -> object:
-        return self.trainer.run_epoch(self.inputs, 1)
+        return self.trainer.run_epoch()
 
     def describe(self, seconds: float) -> str:
         return f"{len(self.pairs)} pairs"
@@ -169,7 +164,8 @@ class Search(_OnCorpus):
         return self.run(None)
 
     def run(self, setting: Any) -> object:
-        return search_threshold(Windows(self.references), self.probabilities, SEARCHED_THRESHOLDS)
+        pk = pk_by_threshold(Windows(self.references), self.probabilities, SEARCHED_THRESHOLDS)
+        return SEARCHED_THRESHOLDS[pk.argmin()], pk.min()
 
     def describe(self, seconds: float) -> str:
         return f"19 thresholds over {sum(map(sum, self.references)):,} sentences"

@@ -1,105 +1,108 @@
-"""A config as a flat table of dotted fields, and the values that each field may take."""
+"""A config as a flat table of dotted fields, and its check against their options."""
 
-import difflib
-import math
-from collections.abc import Callable, Collection, Mapping
+import re
+from collections.abc import Mapping
 from typing import Any
 
 from ml_collections import ConfigDict
 
 from seg_jax import storage
-from seg_jax.config.defaults import WIKISECTION_CORPORA, default_config
+from seg_jax.config.defaults import CORPORA, SHARED, SOURCE, nest
 from seg_jax.errors import InputError, check_choice
+from seg_jax.methods.base import Method
+from seg_jax.methods.table import METHODS, find_method
+from seg_jax.options import Option, check_field
 
-PATH_FIELDS = ("data.path", "data.extra_train", "encoder.name", "model.word_vectors")
-"""Those that may name files, and so differ between hosts."""
+Fields = dict[str, Any]
 
-# A number whose field is not listed here must be more than 0.
-_Rule = tuple[Callable[[Any], bool], str]
-_POSITIVE: _Rule = (lambda value: 0 < value < math.inf, "more than 0")
-_COUNT: _Rule = (lambda value: 0 <= value < 2**31, "from 0 to 2147483647")
-_SHARE: _Rule = (lambda value: 0 < value <= 1, "more than 0 and at most 1")
-_FRACTION: _Rule = (lambda value: 0 <= value < 1, "at least 0 and less than 1")
-_WEIGHT: _Rule = (lambda value: 0 <= value < math.inf, "at least 0")
-_RULES: dict[str, _Rule] = {
-    "seed": _COUNT,
-    "data.max_documents": _COUNT,
-    "data.max_train_documents": _COUNT,
-    "data.max_validation_documents": _COUNT,
-    "data.wiki727k.max_level": _COUNT,
-    "encoder.finetune.epochs": _COUNT,
-    "encoder.finetune.seed": _COUNT,
-    "encoder.finetune.same_cosine": _SHARE,
-    "model.coherence_weight": _FRACTION,
-    "model.context": (lambda value: value > 0 and value % 2 == 0, "even, with half on each side"),
-    "model.dropped_components": (lambda value: 0 <= value < 16, "from 0 to 15"),
-    "model.dropout": _FRACTION,
-    "model.heading_weight": _WEIGHT,
-    "model.keep_non_boundaries": _SHARE,
-    "model.length_prior": _FRACTION,
-    "model.shuffle": (lambda value: 0 <= value <= 1, "from 0 to 1"),
-    "model.stop_share": _SHARE,
-    "model.token_dropout": _FRACTION,
-    "model.topic_weight": _WEIGHT,
-    "train.warmup_epochs": _COUNT,
-}
+SHIPPED_NAME = "shipped"
+"""What `train.init_from` calls the shipped model."""
 
 
-def check_number(field: str, value: Any) -> None:
-    """Refuses a number outside its field's range."""
-    holds, expected = _RULES.get(field, _POSITIVE)
-    if type(value) in (int, float) and not holds(value):
-        raise InputError(f"{field} is {value!r}, but must be {expected}.")
-
-
-def flatten(tree: Mapping[str, Any] | ConfigDict, prefix: str = "") -> dict[str, Any]:
+def flatten(tree: Mapping[str, Any] | ConfigDict, prefix: str = "") -> Fields:
     """{"a": {"b": [1]}} becomes {"a.b": (1,)}."""
-    flat: dict[str, Any] = {}
+    flat: Fields = {}
     for key, value in tree.items():
         if isinstance(value, Mapping | ConfigDict):
             flat |= flatten(value, f"{prefix}{key}.")
         else:
-            flat[prefix + key] = tuple(value) if isinstance(value, list) else value
+            flat[f"{prefix}{key}"] = tuple(value) if isinstance(value, list) else value
     return flat
 
 
-def check_field(field: str, valid: Collection[str]) -> None:
-    """Refuses a misspelt field, and names the nearest real one."""
-    if field in valid:
-        return
-    near = sorted((name for name in valid if name.endswith(f".{field}")), key=len)
-    near += difflib.get_close_matches(field, valid, n=1, cutoff=0.8)
-    hint = f"Did you mean {near[0]}?" if near else f"The fields are: {', '.join(valid) or 'none'}."
-    raise InputError(f"The config has no field {field}. {hint}")
+def options_of(fields: Mapping[str, Any], *, trust_code: bool = True) -> dict[str, Option]:
+    """The option behind each field that a config may have, given its method and its sources.
+
+    Without `trust_code` nothing is imported, and so a user's own method has none.
+    """
+    name = fields["method"]
+    method = find_method(name) if trust_code else METHODS.get(name, Method)
+    sources = dict.fromkeys(f.split(".")[2] for f in fields if f.startswith("data.sources."))
+    return {
+        **SHARED,
+        **{f"model.{key}": option for key, option in method.options.items()},
+        **{f"data.sources.{s}.{key}": option for s in sources for key, option in SOURCE.items()},
+    }
+
+
+def stored_fields(config: Mapping[str, Any]) -> Fields:
+    """A stored config's fields. One that did not exist then had, in effect, its default."""
+    fields = flatten(config)
+    return {f: o.default for f, o in options_of(fields, trust_code=False).items()} | fields
+
+
+def _absolute(field: str, value: Any) -> Any:
+    if isinstance(value, tuple):
+        return tuple(_absolute(field, path) for path in value)
+    if not value or (field, value) == ("train.init_from", SHIPPED_NAME):
+        return value
+    path = storage.local_path(value, field)
+    is_on_the_hub = field == "encoder.name" and not path.is_dir()
+    return value if is_on_the_hub else str(path.resolve())
+
+
+def _check_data(data: ConfigDict) -> None:
+    if data.folds == 1 or data.fold >= max(data.folds, 1):
+        raise InputError(
+            f"data.fold is {data.fold} and data.folds {data.folds}. Set data.folds to 2 or more, "
+            "and count data.fold from 0."
+        )
+    for name, source in data.sources.items():
+        if not re.fullmatch(r"[\w-]+", name) or bool(source.path) == bool(source.name):
+            raise InputError(
+                f"data.sources.{name} needs either a path or the name of a corpus, and to be "
+                "called by letters, digits, - and _."
+            )
+        check_choice(f"data.sources.{name}.name", source.name or "sample", CORPORA)
+    if data.sources and (data.path or data.name != "sample"):
+        raise InputError("data.sources takes the place of data.path and data.name. Give only one.")
+    if data.sources and not any(source.weight for source in data.sources.values()):
+        raise InputError("Every source has the weight 0. Give one of data.sources a weight.")
+
+
+def _check_training(config: ConfigDict) -> None:
+    train = config.train
+    if train.decay_steps and (train.decay == "none" or train.decay_steps <= train.warmup_steps):
+        raise InputError(
+            "train.decay_steps needs a train.decay, linear or cosine, and must be more than "
+            "train.warmup_steps."
+        )
+    if config.encoder.vectors and config.encoder.finetune.epochs:
+        raise InputError("encoder.vectors can't be fine-tuned. Set encoder.finetune.epochs to 0.")
 
 
 def resolve(config: ConfigDict) -> ConfigDict:
-    """A checked copy of a config, with absolute paths, so that it means the same anywhere."""
+    """A checked, complete copy of a config, with absolute paths, that means the same anywhere."""
     given = flatten(config)
-    if "method" not in given:
+    if not isinstance(given.get("method"), str):
         raise InputError("The config names no method. Start it from seg_jax.default_config().")
-    resolved = default_config(config.method, **config.get("model", {}))
-    valid = flatten(resolved)
-    for field, value in given.items():
-        check_field(field, valid)
-        try:
-            if value is None:  # A ConfigDict lets None into a field of any type.
-                raise TypeError
-            resolved.update_from_flattened_dict({field: value})
-        except TypeError as error:
-            kind = type(valid[field]).__name__
-            raise InputError(f"{field} is {value!r}, but must be of type {kind}.") from error
-        check_number(field, value)
-    check_choice("data.name", resolved.data.name, ("sample", *WIKISECTION_CORPORA))
-
-    def absolute(path: str, field: str) -> str:
-        return str(storage.local_path(path, field).resolve())
-
-    data, encoder = resolved.data, resolved.encoder
-    data.path = data.path and absolute(data.path, "data.path")
-    data.extra_train = tuple(absolute(path, "data.extra_train") for path in data.extra_train)
-    if resolved.model.get("word_vectors"):
-        resolved.model.word_vectors = absolute(resolved.model.word_vectors, "model.word_vectors")
-    if encoder.name and storage.local_path(encoder.name, "encoder.name").is_dir():
-        encoder.name = absolute(encoder.name, "encoder.name")
+    options, fields = options_of(given), {}
+    for field in given:
+        check_field(field, options)
+    for field, option in options.items():
+        value = option.checked(field, given.get(field, option.default))
+        fields[field] = _absolute(field, value) if option.path else value
+    resolved = ConfigDict(nest(fields)).lock()
+    _check_data(resolved.data)
+    _check_training(resolved)
     return resolved

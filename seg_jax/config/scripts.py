@@ -1,13 +1,12 @@
-"""Configs and sweeps are Python files: finding one, and blaming its own line for an error."""
+"""Configs and sweeps are Python files: finding one, and running it."""
 
 import contextlib
-import traceback
-from collections.abc import Iterator
 from pathlib import Path
 
-from seg_jax.errors import InputError, brief
+from seg_jax.errors import InputError, users_code
+from seg_jax.methods.outside import make_importable
 
-_PACKAGE = Path(__file__).parents[1]
+_PACKAGE = Path(__file__).resolve().parents[1]
 
 
 def shipped(folder: str) -> Path:
@@ -25,14 +24,8 @@ def find(path: Path, kind: str, folder: str) -> Path:
     raise InputError(f"There is no {kind} {path}. Name a file of your own, or one of: {names}.")
 
 
-@contextlib.contextmanager
-def running(path: Path, kind: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except Exception as error:  # The file is the user's own code.
-        frames = traceback.extract_tb(error.__traceback__)
-        lines = [f", line {frame.lineno}" for frame in frames if frame.filename == str(path)]
-        place = f"{path}{lines[-1] if lines else ''}"
-        raise InputError(f"{place}: {brief(error)}. Mend the {kind}.") from error
+def running(path: Path, kind: str) -> contextlib.AbstractContextManager[None]:
+    """For a block that runs such a file, which may import the modules beside it."""
+    if (folder := path.resolve().parent) not in (shipped("configs"), shipped("launch")):
+        make_importable(str(folder))
+    return users_code(path, kind)

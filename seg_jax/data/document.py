@@ -24,6 +24,7 @@ class Document:
         topics: One for each segment, or None if no segment has one.
         paragraphs: Lengths in sentences, or None if the file does not show paragraphs.
         headings: One for each segment, or None if no segment has one. Never a model's input.
+        source: Its name in `data.sources`, if it is from a mixture.
     """
 
     id: str | int
@@ -33,6 +34,7 @@ class Document:
     topics: tuple[str | None, ...] | None = None
     paragraphs: tuple[int, ...] | None = None
     headings: tuple[str | None, ...] | None = None
+    source: str | None = None
 
     def __len__(self) -> int:
         return len(self.spans)
@@ -62,11 +64,13 @@ class Article:
         id: The one in the file or, failing that, the file's own name.
         sections: The text between the reference boundaries. Some may be empty.
         paragraph_break: What ends a paragraph. None means that the file has a sentence a line.
+        group: What it shares with documents that must stay in one fold, such as its translations.
     """
 
     id: str | int
     sections: Sequence[Section]
     paragraph_break: re.Pattern[str] | None = BLANK_LINE
+    group: str | None = None
 
     def split(self, splitter: Splitter) -> Document:
         """Splits each section into sentences, and drops the sections that have none."""
@@ -76,17 +80,17 @@ class Article:
         offset = 0
         for section in sections:
             if self.paragraph_break is None:
-                found = split_lines(section.text)
+                sentences = split_lines(section.text)
             else:
-                found = splitter(section.text, self.paragraph_break)
+                sentences = splitter(section.text, self.paragraph_break)
                 paragraph_ends += [
                     len(spans) + count
-                    for count, ((_, end), (start, _)) in enumerate(itertools.pairwise(found), 1)
+                    for count, ((_, end), (start, _)) in enumerate(itertools.pairwise(sentences), 1)
                     if self.paragraph_break.search(section.text, end, start)
                 ]
-                paragraph_ends.append(len(spans) + len(found))
-            spans += [(offset + start, offset + end) for start, end in found]
-            segments.append(len(found))
+                paragraph_ends.append(len(spans) + len(sentences))
+            spans += [(offset + start, offset + end) for start, end in sentences]
+            segments.append(len(sentences))
             offset += len(section.text) + len("\n\n")
         topics = tuple(section.topic for section in sections)
         headings = tuple(section.heading for section in sections)

@@ -1,9 +1,9 @@
 """The train, validation and test splits that a run's `data` settings name."""
 
+import dataclasses
 import hashlib
 import itertools
 import logging
-import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -12,71 +12,92 @@ from ml_collections import ConfigDict
 from seg_jax import storage
 from seg_jax.data import corpus
 from seg_jax.data.document import Article, Document
+from seg_jax.data.folders import SPLITS, read_folder
+from seg_jax.data.folds import take_fold
 from seg_jax.data.formats.lines import Wiki727KOptions
 from seg_jax.data.sentences import get_splitter
-from seg_jax.errors import InputError
+from seg_jax.errors import InputError, located
 
 logger = logging.getLogger(__name__)
 
-SPLITS = ("train", "validation", "test")
 SAMPLE = Path(__file__).with_name("sample")
+WIKISECTION_CORPORA = ("en_city", "en_disease", "de_city", "de_disease")
 
-_SPLIT_WORDS = {**{split: split for split in SPLITS}, "dev": "validation", "val": "validation"}
-
-
-def _split_by_name(entry: Path) -> str | None:
-    name = entry.name if entry.is_dir() else corpus.split_extension(entry)[0]
-    words = re.findall(r"[^\W_]+", name.lower())
-    return _SPLIT_WORDS.get(words[-1]) if words else None
+Splits = dict[str, list[Document]]
+"""It has all three, but those for training and validation may be empty."""
 
 
-def _split_by_hash(articles: Iterable[Article], folder: Path) -> dict[str, list[Article]]:
-    splits: dict[str, list[Article]] = {split: [] for split in SPLITS}
-    for article in articles:
-        share = int(storage.digest(str(article.id)), 16) % 100
-        splits["train" if share < 70 else "validation" if share < 80 else "test"].append(article)
-    if empty := [split for split in SPLITS if not splits[split]]:
-        raise InputError(
-            f"{folder} has {sum(map(len, splits.values()))} document(s), and a 70/10/20 split by "
-            f"id leaves none for {' or '.join(empty)}. Add documents, or sort them into train, "
-            "validation and test folders."
-        )
-    logger.info("%s names no splits, so it is split 70/10/20 by a hash of each id.", folder)
+@dataclasses.dataclass(frozen=True)
+class Source:
+    """One corpus of a run.
+
+    Attributes:
+        name: Its key in `data.sources`, or None if there is no mixture.
+        origin: Its folder, or the name of a WikiSection corpus.
+    """
+
+    name: str | None
+    origin: Path | str
+    splitter: str
+    weight: float = 1.0
+
+
+def sources_of(data: ConfigDict) -> list[Source]:
+    """Those in `data.sources` or, failing that, the one that `data` itself names."""
+
+    def origin(entry: ConfigDict) -> Path | str:
+        return Path(entry.path or SAMPLE) if entry.path or entry.name == "sample" else entry.name
+
+    return [
+        Source(name, origin(entry), entry.splitter or data.splitter, entry.weight)
+        for name, entry in data.sources.items()
+    ] or [Source(None, origin(data), data.splitter)]
+
+
+def main_splitter(data: ConfigDict) -> str:
+    """The one that a saved model goes on with: that of all its sources, or else `data.splitter`."""
+    splitters = {source.splitter for source in sources_of(data) if source.weight}
+    return splitters.pop() if len(splitters) == 1 else data.splitter
+
+
+def is_the_sample(data: Mapping) -> bool:
+    """Whether that section of a config names nothing but the built-in sample."""
+    return data["name"] == "sample" and not data["path"] and not data.get("sources")
+
+
+def _articles(source: Source, data: ConfigDict) -> Mapping[str, Iterable[Article]]:
+    articles: Mapping[str, Iterable[Article]]
+    if isinstance(source.origin, Path):
+        to_pool = bool(data.folds and data.fold_test_split)
+        articles = read_folder(source.origin, Wiki727KOptions(**data.wiki727k), to_pool=to_pool)
+    else:
+        from seg_jax.data.wikisection import load_wikisection
+
+        articles = load_wikisection(source.origin)
+    if not data.folds:
+        return articles
+    pooled = SPLITS if data.fold_test_split else SPLITS[:-1]
+    pool = [article for split in pooled for article in articles.get(split, ())]
+    with located(source.origin):
+        return take_fold(pool, data.folds, data.fold, by_group=data.fold_groups)
+
+
+def _load_source(source: Source, data: ConfigDict) -> Splits:
+    splitter, splits = get_splitter(source.splitter), {}
+    for split, articles in _articles(source, data).items():
+        if split == "train" and not source.weight:
+            continue
+        caps = (data.max_documents, data.get(f"max_{split}_documents"))
+        limit = min(filter(None, caps), default=0)
+        if limit and data.subset == "random":
+            # By id, so that a smaller subset lies within a larger, however the files are ordered.
+            articles = sorted(articles, key=lambda a: storage.digest([data.subset_seed, str(a.id)]))
+        documents = corpus.split_sentences(articles, splitter, f"{source.origin} ({split})", limit)
+        splits[split] = [dataclasses.replace(d, source=source.name) for d in documents]
     return splits
 
 
-def _read_folder(folder: Path, options: Wiki727KOptions) -> Mapping[str, Iterable[Article]]:
-    if not folder.is_dir():
-        problem = "is a file" if folder.exists() else "does not exist"
-        raise InputError(f"{folder} {problem}. Set data.path to a folder of corpus files.")
-    named: dict[str | None, list[Path]] = {}
-    for entry in corpus.list_folder(folder):
-        named.setdefault(_split_by_name(entry), []).append(entry)
-    others = named.pop(None, [])
-    if not named:
-        for inner in (path for path in folder.rglob("*") if path.is_dir()):
-            if {_split_by_name(entry) for entry in inner.iterdir()} >= set(SPLITS):
-                raise InputError(
-                    f"{folder} names no splits, but {inner} does, and splitting anew would mix "
-                    "them. Set data.path to that folder."
-                )
-        return _split_by_hash(corpus.read_entries(others, folder, options), folder)
-    if missing := [split for split in SPLITS if split not in named]:
-        split, (entry, *_) = next(iter(named.items()))
-        raise InputError(
-            f"{folder}: {entry.name} is named as a {split} split, but nothing is named "
-            f"{' or '.join(missing)}. Add that, or rename it to have the folder split 70/10/20."
-        )
-    if others:
-        logger.warning(
-            "%s: skipped %d file(s) or folder(s), such as %s, whose names do not end in train, "
-            "validation or test.",
-            *(folder, len(others), others[0].name),
-        )
-    return {split: corpus.read_entries(named[split], folder, options) for split in SPLITS}
-
-
-def _warn_of_overlap(splits: Mapping[str, list[Document]]) -> None:
+def _warn_of_overlap(splits: Splits) -> None:
     texts = {
         split: [storage.digest(document.text.split()) for document in documents]
         for split, documents in splits.items()
@@ -92,41 +113,54 @@ def _warn_of_overlap(splits: Mapping[str, list[Document]]) -> None:
             )
 
 
-def load_splits(data: ConfigDict) -> dict[str, list[Document]]:
+def load_splits(data: ConfigDict) -> Splits:
     """Reads the splits that a config's `data` section describes."""
-    splitter = get_splitter(data.splitter)
-    options = Wiki727KOptions(**data.wiki727k)
-    if data.path or data.name == "sample":
-        source = Path(data.path or SAMPLE)
-        articles = _read_folder(source, options)
-    else:
-        from seg_jax.data.wikisection import load_wikisection
-
-        source, articles = data.name, load_wikisection(data.name)
-
-    splits = {}
-    for split in SPLITS:
-        caps = (data.max_documents, data.get(f"max_{split}_documents"))
-        limit = min(filter(None, caps), default=0)
-        splits[split] = corpus.split_sentences(
-            articles[split], splitter, f"{source} ({split})", limit
-        )
+    splits: Splits = {split: [] for split in SPLITS}
+    for source in sources_of(data):
+        for split, documents in _load_source(source, data).items():
+            splits[split] += documents
     for path in data.extra_train:
+        splitter, options = get_splitter(data.splitter), Wiki727KOptions(**data.wiki727k)
         splits["train"] += corpus.read_corpus(Path(path), splitter, options)
     _warn_of_overlap(splits)
     return splits
 
 
-def fingerprint(splits: Mapping[str, list[Document]], model: ConfigDict | None = None) -> str:
-    """Changes with anything that a model or a protocol sees, and with the documents' order.
+def check_trainable(splits: Splits, data: ConfigDict) -> None:
+    """Refuses splits on which a network could not learn, or could not be chosen."""
+    present = {(split, d.source) for split, documents in splits.items() for d in documents}
+    for source in sources_of(data):
+        missing = [split for split in SPLITS if (split, source.name) not in present]
+        if missing and source.weight:
+            instead = "give that source the weight 0" if source.name else "set data.folds"
+            raise InputError(
+                f"{source.origin} has a test split, but nothing is named {' or '.join(missing)}. "
+                f"Add that, rename the test split to have the folder split 70/10/20, or {instead}."
+            )
+    if all(len(document.segments) == 1 for document in splits["train"]):
+        raise InputError(
+            "No training document has two sections, so there is no boundary to learn. Mark the "
+            "sections: in Markdown, with headings such as '## History'."
+        )
 
-    Headings count only if that section of a config, `model`, learns from them.
-    """
+
+def fingerprints(splits: Splits) -> dict[str, str]:
+    """Digests of all that any model or protocol sees: without the training headings, and with."""
     hasher = hashlib.sha256()
     for split, documents in splits.items():
         for d in documents:
-            content = (split, d.id, d.sentences, d.segments, d.topics, d.paragraphs)
-            hasher.update(storage.digest(content).encode())
-    if model is not None and model.get("heading_weight"):
-        hasher.update(storage.digest([d.headings for d in splits["train"]]).encode())
-    return hasher.hexdigest()
+            content = [split, d.id, d.sentences, d.segments, d.topics, d.paragraphs]
+            hasher.update(storage.digest(content + [d.source] * bool(d.source)).encode())
+    without_headings = hasher.hexdigest()
+    hasher.update(storage.digest([d.headings for d in splits["train"]]).encode())
+    return {"data_fingerprint": without_headings, "headings_fingerprint": hasher.hexdigest()}
+
+
+def same_corpus(first: Mapping, second: Mapping) -> bool:
+    """Whether two records have the `fingerprints` of one corpus.
+
+    The first release stored only one of the two, and under the first name whichever it was.
+    """
+    keys = ("data_fingerprint", "headings_fingerprint")
+    stored = [{record[key] for key in keys if key in record} for record in (first, second)]
+    return stored[0] <= stored[1] or stored[1] <= stored[0]

@@ -18,10 +18,10 @@ import tensorflow_datasets as tfds
 from tqdm.auto import tqdm
 
 from seg_jax import storage
-from seg_jax.config.defaults import WIKISECTION_CORPORA
 from seg_jax.data.document import Article, Section
 from seg_jax.data.formats.records import read_json
 from seg_jax.data.sentences import LINE_BREAK
+from seg_jax.data.splits import WIKISECTION_CORPORA
 from seg_jax.errors import InputError, brief, located
 
 URL = (

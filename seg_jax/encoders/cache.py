@@ -127,11 +127,11 @@ def document_vectors(
 
     With `pairs`, each sentence is encoded together with the one before it, or with nothing.
     """
-    found: list[Vectors] = []
+    by_document: list[Vectors] = []
     total, done = sum(map(len, documents)), 0
     with tqdm(desc="Encoding", total=total, unit=" sentences", leave=False, disable=None) as bar:
         for shard in _shards(documents):
             vectors = _shard_vectors(encoder, shard, pairs, bar.update)
-            found += np.split(vectors, np.cumsum([len(document) for document in shard])[:-1])
+            by_document += np.split(vectors, np.cumsum([len(document) for document in shard])[:-1])
             bar.update((done := done + len(vectors)) - bar.n)
-    return found
+    return by_document

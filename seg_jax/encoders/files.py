@@ -61,7 +61,8 @@ class EncoderFiles:
         except Exception as error:  # The hub's client raises its HTTP library's errors too.
             raise InputError(
                 f"The encoder {self._name!r} is not a folder, and the Hugging Face hub did not "
-                f"give it ({brief(error)}). Check encoder.name, encoder.revision and the network."
+                f"give it ({brief(error)}). Check the network, and encoder.name and "
+                "encoder.revision in the config or in model.json."
             ) from error
 
     def _require(self, patterns: tuple[str, ...]) -> None:

@@ -101,13 +101,13 @@ class SentenceEncoder:
             return pool(states, ids, self._pooling)
 
     def tokenize(self, sentences: Sequence[str]) -> list[Tokens]:
-        found = tokenization.tokenize(self.tokenizer, sentences, self.max_tokens)
-        if any(tokens.max() >= self.module.vocabulary for tokens in found):
+        tokenized = tokenization.tokenize(self.tokenizer, sentences, self.max_tokens)
+        if any(tokens.max() >= self.module.vocabulary for tokens in tokenized):
             raise InputError(
                 f"The tokenizer in {self.folder} has more tokens than the model. Save the model "
                 "again with its own tokenizer."
             )
-        return found
+        return tokenized
 
     def join(self, left: Sequence[Tokens], right: Sequence[Tokens]) -> Tokens:
         """The sentences on the two sides of a gap, as one input."""
@@ -132,11 +132,9 @@ class SentenceEncoder:
         vectors = np.empty((len(tokens), self.module.hidden), np.float32)
         lengths = [len(sentence) for sentence in tokens]
         # A CPU is fastest while a batch stays in its cache; an accelerator needs far more work.
-        places = 1024 if jax.default_backend() == "cpu" else 16384
-        layouts = packing.pack(
-            lengths,
-            row_length=_ROW_LENGTH,
-            places=places * jax.local_device_count(),
+        slots = 1024 if jax.default_backend() == "cpu" else 16384
+        layouts = packing.pack_snugly(
+            lengths, row_length=_ROW_LENGTH, slots=slots * jax.local_device_count()
         )
         batches = ((layout.gather(tokens), layout.ids()) for layout in layouts)
         for layout, pooled in zip(layouts, self._encode_rows(params, batches), strict=True):

@@ -14,6 +14,8 @@ from seg_jax.encoders.sentence_encoder import SentenceEncoder
 from seg_jax.errors import InputError, located
 
 WORD = re.compile(r"\w+")
+WORD2VEC_WORDS = 128
+"""The most that are read of a sentence, like an encoder's tokens."""
 
 Words = Int[np.ndarray, " words"]
 Table = Float[np.ndarray, "vocabulary d"]

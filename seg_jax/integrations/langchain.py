@@ -17,6 +17,7 @@ class SegJaxTextSplitter(TextSplitter):
     Args:
         model: A run's model folder, or None for the shipped model.
         add_start_index: Whether a chunk's metadata has its offset in its text, as `start_index`.
+        trust_code: As for `seg_jax.load`.
         **options: Those of `Segmenter.segment`, such as `max_chars`. LangChain's `chunk_size` is
             taken for `max_chars` or, with its `length_function`, for `max_tokens`.
     """
@@ -26,6 +27,7 @@ class SegJaxTextSplitter(TextSplitter):
         model: str | os.PathLike[str] | None = None,
         *,
         add_start_index: bool = True,
+        trust_code: bool = False,
         **options: Any,
     ) -> None:
         super().__init__(chunk_overlap=0, add_start_index=add_start_index)
@@ -38,7 +40,7 @@ class SegJaxTextSplitter(TextSplitter):
                 "chunk_size"
             )
         Options(**options)
-        self._segmenter, self._options = seg_jax.load(model), options
+        self._segmenter, self._options = seg_jax.load(model, trust_code=trust_code), options
 
     def split_text(self, text: str) -> list[str]:
         return [chunk.page_content for chunk in self.create_documents([text])]
@@ -47,9 +49,9 @@ class SegJaxTextSplitter(TextSplitter):
         self, texts: list[str], metadatas: list[dict[Any, Any]] | None = None
     ) -> list[Document]:
         # LangChain would search for each chunk, and can find an earlier copy of it.
-        found = self._segmenter.segment_many(texts, **self._options)
+        by_text = self._segmenter.segment_many(texts, **self._options)
         chunks = []
-        for segments, given in zip(found, metadatas or [{}] * len(texts), strict=True):
+        for segments, given in zip(by_text, metadatas or [{}] * len(texts), strict=True):
             for segment in segments:
                 if segment.text.strip():
                     metadata = copy.deepcopy(given)

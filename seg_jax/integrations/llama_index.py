@@ -20,6 +20,7 @@ class SegJaxNodeParser(NodeParser):
 
     Args:
         model: A run's model folder, or None for the shipped model.
+        trust_code: As for `seg_jax.load`. It is not among the settings that `to_dict` stores.
         **settings: The options of `Segmenter.segment`, such as `max_chars`, and NodeParser's own.
     """
 
@@ -28,14 +29,20 @@ class SegJaxNodeParser(NodeParser):
     options: dict[str, Any]
     _segmenter: Any = PrivateAttr()
 
-    def __init__(self, model: str | os.PathLike[str] | None = None, **settings: Any) -> None:
-        own = [name for name in settings if name not in type(self).model_fields]
+    def __init__(
+        self,
+        model: str | os.PathLike[str] | None = None,
+        *,
+        trust_code: bool = False,
+        **settings: Any,
+    ) -> None:
+        not_fields = [name for name in settings if name not in type(self).model_fields]
         # `from_dict` passes them as the field.
-        options = settings.pop("options", {}) | {name: settings.pop(name) for name in own}
+        options = settings.pop("options", {}) | {name: settings.pop(name) for name in not_fields}
         Options(**options)
         settings |= {"model": None if model is None else os.fspath(model), "options": options}
         super().__init__(**settings)
-        self._segmenter = seg_jax.load(model)
+        self._segmenter = seg_jax.load(model, trust_code=trust_code)
 
     @classmethod
     def class_name(cls) -> str:
@@ -45,9 +52,9 @@ class SegJaxNodeParser(NodeParser):
         self, nodes: Sequence[BaseNode], show_progress: bool = False, **kwargs: Any
     ) -> list[BaseNode]:
         texts = [node.get_content(MetadataMode.NONE) for node in nodes]
-        found = self._segmenter.segment_many(texts, **self.options)
+        by_text = self._segmenter.segment_many(texts, **self.options)
         parsed: list[BaseNode] = []
-        for node, segments in zip(nodes, found, strict=True):
+        for node, segments in zip(nodes, by_text, strict=True):
             kept = [segment for segment in segments if segment.text.strip()]
             parts = build_nodes_from_splits([s.text for s in kept], node, id_func=self.id_func)
             offset = getattr(node, "start_char_idx", None) or 0

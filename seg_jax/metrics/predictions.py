@@ -19,7 +19,8 @@ class Prediction:
     """All that any protocol needs to score a document. Lengths count sentences.
 
     `topics` has one for each reference segment, and `predicted_topics` one for each sentence.
-    `tasks` gives, for each side task of a model, its right answers and its questions.
+    `tasks` gives, for each side task of a model, its right answers and its questions. `source`
+    is the document's in a mixture.
     """
 
     id: str | int
@@ -30,6 +31,7 @@ class Prediction:
     paragraphs: Lengths | None = None
     predicted_topics: Sequence[str] | None = None
     tasks: Mapping[str, Sequence[int]] | None = None
+    source: str | None = None
 
 
 def write_predictions(path: Path, predictions: Iterable[Prediction]) -> None:
@@ -62,12 +64,12 @@ def _probabilities(values: Any, gaps: int) -> Sequence[float] | None:
     return None if values is None else array.array("d", values)
 
 
-def _parse(record: Any, place: str, probabilities: bool) -> Prediction:
-    with located(place):
+def _parse(record: Any, location: str, probabilities: bool) -> Prediction:
+    with located(location):
         if not isinstance(record, dict) or not {"reference", "predicted"} <= record.keys():
             raise InputError('expected an object with "reference" and "predicted" segment lengths.')
         storage.check_version(record.get("format_version", FORMAT_VERSION), FORMAT_VERSION)
-    with located(f"{place} ({record['id']!r})" if "id" in record else place):
+    with located(f"{location} ({record['id']!r})" if "id" in record else location):
         reference = check_lengths(record["reference"], '"reference"')
         predicted = check_lengths(record["predicted"], '"predicted"')
         check_total(reference, predicted, '"predicted"')
@@ -83,8 +85,8 @@ def _parse(record: Any, place: str, probabilities: bool) -> Prediction:
         gaps = _probabilities(
             record.get("probabilities") if probabilities else None, sum(reference) - 1
         )
-    id_ = record.get("id", place)
-    return Prediction(id_, reference, predicted, gaps, topics, paragraphs, predicted_topics, tasks)
+    optional = gaps, topics, paragraphs, predicted_topics, tasks, record.get("source")
+    return Prediction(record.get("id", location), reference, predicted, *optional)
 
 
 def read_predictions(path: Path, *, probabilities: bool = False) -> list[Prediction]:

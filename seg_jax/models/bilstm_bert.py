@@ -7,13 +7,14 @@ from jaxtyping import Array, Float, Int
 
 from seg_jax.models.bilstm import BiLSTM
 from seg_jax.models.lstm import BiLSTMStack
+from seg_jax.models.outputs import HeadOutputs
 from seg_jax.models.words import attention_pool, read_words
 
 
 def _neighbour(x: Array, ids: Int[Array, "rows n"], offset: int) -> tuple[Array, Array]:
-    """For each sentence, the one `offset` places on, or zeros; and whether its document has one."""
-    place = jnp.arange(ids.shape[1]) + offset
-    exists = ((jnp.roll(ids, -offset, 1) == ids) & (place >= 0) & (place < ids.shape[1]))[..., None]
+    """For each sentence, the one `offset` slots on, or zeros; and whether its document has one."""
+    slot = jnp.arange(ids.shape[1]) + offset
+    exists = ((jnp.roll(ids, -offset, 1) == ids) & (slot >= 0) & (slot < ids.shape[1]))[..., None]
     return jnp.where(exists, jnp.roll(x, -offset, 1), 0), exists
 
 
@@ -53,20 +54,18 @@ class BiLSTMBert(nn.Module):
         self,
         words: Float[Array, "rows lines width d"],
         owners: Int[Array, "rows lines width"],
-        bert: Float[Array, "rows n e"],
+        sentences: Float[Array, "rows n e"],
         document_ids: Int[Array, "rows n"],
         *,
         train: bool,
-    ) -> tuple[Float[Array, "rows n-1"], Float[Array, "rows n-1"]]:
+    ) -> HeadOutputs:
         sizes = (self.hidden, self.layers, self.dropout)
-        states, places = read_words(BiLSTMStack(*sizes, name="words"), words, owners, train)
+        states, slots = read_words(BiLSTMStack(*sizes, name="words"), words, owners, train)
         annotations = jnp.tanh(nn.Dense(2 * self.hidden, name="annotation")(states))
         scores = nn.Dense(1, use_bias=False, name="context")(annotations)
-        sentences = jnp.concatenate(
-            [attention_pool(states, scores, places, bert.shape[1]), bert], -1
-        )
+        pooled = attention_pool(states, scores, slots, sentences.shape[1])
         forward, backward = BiLSTMStack(*sizes, name="sentences")(
-            sentences, document_ids, train=train
+            jnp.concatenate([pooled, sentences], -1), document_ids, train=train
         )
 
         # What each of two neighbours adds to the state that reaches it.
@@ -78,4 +77,5 @@ class BiLSTMBert(nn.Module):
         states = jnp.concatenate([forward, backward], -1)
         context = RestrictedSelfAttention(self.window, name="attention")(states, document_ids)
         top = BiLSTM(*sizes, name="top")
-        return top(jnp.concatenate([states, context], -1), document_ids, train=train), coherence
+        logits = top(jnp.concatenate([states, context], -1), document_ids, train=train)
+        return HeadOutputs(logits, coherence_logits=coherence)

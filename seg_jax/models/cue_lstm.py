@@ -5,19 +5,20 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
 from seg_jax.models.lstm import BiLSTMLayer
+from seg_jax.models.outputs import HeadOutputs
 from seg_jax.runtime.dropout import Dropout
 
 WIDTHS = (1, 2, 4, 8)
 
 
 def _shifted(x: Array, by: int) -> Array:
-    """Gives each place the value that lies `by` places after it in its row, or 0."""
+    """Gives each slot the value that lies `by` slots after it in its row, or 0."""
     padded = jnp.pad(x, [(0, 0), (abs(by), abs(by))] + [(0, 0)] * (x.ndim - 2))
     return padded[:, abs(by) + by :][:, : x.shape[1]]
 
 
 def neighbour(x: Array, ids: Int[Array, "rows n"], by: int) -> Array:
-    """Gives each sentence the vector of the one `by` places after it in its document, or 0."""
+    """Gives each sentence the vector of the one `by` slots after it in its document, or 0."""
     return jnp.where((_shifted(ids, by) == ids)[..., None], _shifted(x, by), 0)
 
 
@@ -28,13 +29,13 @@ def window_cosines(
 
     There is one for each of `WIDTHS`. A sum stops at the ends of its document.
     """
-    found, before, after = [], vectors, neighbour(vectors, ids, 1)
+    by_width, before, after = [], vectors, neighbour(vectors, ids, 1)
     for width in WIDTHS:
         norms = (before * before).sum(-1) * (after * after).sum(-1)
-        found.append((before * after).sum(-1) / jnp.sqrt(norms + 1e-12))
+        by_width.append((before * after).sum(-1) / jnp.sqrt(norms + 1e-12))
         before = before + neighbour(before, ids, -width)
         after = after + neighbour(after, ids, width)
-    cosines = jnp.stack(found, axis=-1)
+    cosines = jnp.stack(by_width, axis=-1)
     return jnp.concatenate([cosines, neighbour(cosines, ids, -1)], axis=-1)
 
 
@@ -50,22 +51,24 @@ class CueLSTM(nn.Module):
     def __call__(
         self,
         sentences: Float[Array, "rows n d"],
-        openings: Float[Array, "rows n tokens e"],
         cues: Float[Array, "rows n cues"],
         document_ids: Int[Array, "rows n"],
+        openings: Float[Array, "rows n tokens e"] | None = None,
         *,
         train: bool,
-    ) -> tuple[Float[Array, "rows n-1"], Float[Array, "rows n topics"]]:
+    ) -> HeadOutputs:
         drop = Dropout(self.dropout, deterministic=not train)
-        meaning = nn.Dense(2 * self.hidden, name="sentence")(drop(sentences))
-        opening = nn.gelu(nn.Dense(32, name="token")(openings)).reshape(*meaning.shape[:2], -1)
+        x = nn.Dense(2 * self.hidden, name="sentence")(drop(sentences))
+        if openings is not None:
+            tokens = nn.gelu(nn.Dense(32, name="token")(openings))
+            x = jnp.concatenate([x, tokens.reshape(*x.shape[:2], -1)], -1)
         # The cues are few, and no other input repeats them, so none is dropped.
-        x = jnp.concatenate([drop(jnp.concatenate([meaning, opening], -1)), cues], -1)
+        x = jnp.concatenate([drop(x), cues], -1)
         for index in range(self.layers):
             layer = BiLSTMLayer(self.hidden, gain=1.0, name=f"layer_{index}")
             forward, backward = layer(drop(x) if index else x, document_ids)
             x = jnp.concatenate([forward, backward], -1)
         past = nn.Dense(self.hidden, name="past")(forward)
         future = nn.Dense(self.hidden, name="future")(backward)
-        topics = nn.Dense(self.topics, name="topic")(x) if self.topics else x[..., :0]
-        return -(past[:, :-1] * future[:, 1:]).sum(-1), topics
+        topic_logits = nn.Dense(self.topics, name="topic")(x) if self.topics else None
+        return HeadOutputs(-(past[:, :-1] * future[:, 1:]).sum(-1), topic_logits)

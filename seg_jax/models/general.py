@@ -1,22 +1,38 @@
 """The head of `general`: a `CueLSTM` that learns its own measure of how alike sentences are."""
 
 import flax.linen as nn
+import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
 from seg_jax.models.cue_lstm import CueLSTM, neighbour, window_cosines
+from seg_jax.models.outputs import HeadOutputs
+from seg_jax.runtime import packing
 
 REACH = 5
+
+
+def centres(
+    vectors: Float[Array, "rows n d"], ids: Int[Array, "rows n"]
+) -> Float[Array, "rows n d"]:
+    """For each sentence, the mean of its document in its row, as if that had two more of zeros."""
+
+    def of_row(vectors: Array, documents: Array) -> Array:
+        sums = jax.ops.segment_sum(vectors, documents, len(vectors), indices_are_sorted=True)
+        sizes = jnp.bincount(documents, length=len(vectors))
+        return (sums / (sizes[:, None] + 2))[documents]
+
+    return jax.vmap(of_row)(vectors, packing.starts(ids).cumsum(axis=1) - 1)
 
 
 def pair_cosines(
     vectors: Float[Array, "rows n d"], ids: Int[Array, "rows n"]
 ) -> Float[Array, "rows n 8"]:
-    """Each sentence's cosines with those 2 to `REACH` places after it, then with those before."""
+    """Each sentence's cosines with those 2 to `REACH` slots after it, then with those before."""
     units = vectors / jnp.sqrt((vectors * vectors).sum(-1, keepdims=True) + 1e-6)
     distances = range(2, REACH + 1)
     ahead = [(units * neighbour(units, ids, by)).sum(-1, keepdims=True) for by in distances]
-    behind = [neighbour(own, ids, -by) for own, by in zip(ahead, distances, strict=True)]
+    behind = [neighbour(cosines, ids, -by) for cosines, by in zip(ahead, distances, strict=True)]
     return jnp.concatenate([*ahead, *behind], axis=-1)
 
 
@@ -38,18 +54,24 @@ class GeneralHead(nn.Module):
     def __call__(
         self,
         sentences: Float[Array, "rows n d"],
-        centres: Float[Array, "rows n d"],
-        openings: Float[Array, "rows n tokens e"],
         cues: Float[Array, "rows n cues"],
         document_ids: Int[Array, "rows n"],
+        openings: Float[Array, "rows n tokens e"],
         *,
         train: bool,
-    ) -> tuple[Float[Array, "rows n-1"], Float[Array, "rows n topics"], Float[Array, "rows n w"]]:
-        projected = nn.Dense(self.projection, name="projection")(sentences - centres)
+    ) -> HeadOutputs:
+        centred = sentences - centres(sentences, document_ids)
+        projected = nn.Dense(self.projection, name="projection")(centred)
         # About as large as the other cues.
         windows = 5 * window_cosines(projected, document_ids) - 0.5
         pairs = 4 * pair_cosines(projected, document_ids)
         cues = jnp.concatenate([cues, windows, pairs], axis=-1)
         lstm = CueLSTM(self.topics + self.words, self.hidden, self.layers, self.dropout, name="cue")
-        logits, labels = lstm(sentences, openings, cues, document_ids, train=train)
-        return logits, labels[..., : self.topics], labels[..., self.topics :]
+        outputs = lstm(sentences, cues, document_ids, openings, train=train)
+        if (labels := outputs.topic_logits) is None:
+            return outputs
+        return HeadOutputs(
+            outputs.boundary_logits,
+            topic_logits=labels[..., : self.topics] if self.topics else None,
+            heading_logits=labels[..., self.topics :] if self.words else None,
+        )

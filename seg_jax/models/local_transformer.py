@@ -15,7 +15,7 @@ _MIN_BLOCK = 8
 
 
 class LocalAttention(nn.Module):
-    """Each place attends to those of its own sequence that are at most `window` away.
+    """Each slot attends to those of its own sequence that are at most `window` away.
 
     The row is cut into blocks, and a block's queries meet only its own keys and `window` more on
     each side, so time and memory are linear in the row's length. Each head learns a bias for each

@@ -5,6 +5,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
 from seg_jax.models.lstm import BiLSTMStack
+from seg_jax.models.outputs import HeadOutputs
 
 
 class Sector(nn.Module):
@@ -22,11 +23,12 @@ class Sector(nn.Module):
         document_ids: Int[Array, "rows n"],
         *,
         train: bool,
-    ) -> tuple[Float[Array, "rows n topics"], Float[Array, "rows n 2 embedding"]]:
+    ) -> HeadOutputs:
         states = BiLSTMStack(self.hidden, 1, self.dropout, name="lstm")(
             sentences, document_ids, train=train
         )
         embeddings = jnp.tanh(
             nn.Dense(self.embedding, name="bottleneck")(jnp.stack(states, axis=2))
         )
-        return nn.Dense(self.topics, name="topic")(embeddings.sum(axis=2)), embeddings
+        topic_logits = nn.Dense(self.topics, name="topic")(embeddings.sum(axis=2))
+        return HeadOutputs(topic_logits=topic_logits, embeddings=embeddings)

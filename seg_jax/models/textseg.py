@@ -25,6 +25,6 @@ class TextSeg(nn.Module):
         train: bool,
     ) -> Float[Array, "rows n-1"]:
         sizes = (self.hidden, self.layers, self.dropout)
-        states, places = read_words(BiLSTMStack(*sizes, name="words"), words, owners, train)
-        sentences = max_pool(states, places, document_ids.shape[1])
+        states, slots = read_words(BiLSTMStack(*sizes, name="words"), words, owners, train)
+        sentences = max_pool(states, slots, document_ids.shape[1])
         return BiLSTM(*sizes, name="sentences")(sentences, document_ids, train=train)

@@ -7,6 +7,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
 from seg_jax.encoders.layers import DenseAttention, TransformerLayer, stack
+from seg_jax.models.outputs import HeadOutputs
 from seg_jax.runtime import packing
 from seg_jax.runtime.dropout import Dropout
 
@@ -34,11 +35,11 @@ class Transformer2(nn.Module):
     def __call__(
         self,
         sentences: Float[Array, "rows n d"],
-        pairs: Float[Array, "rows n d"],
+        pairs: Float[Array, "rows n e"],
         document_ids: Int[Array, "rows n"],
         *,
         train: bool,
-    ) -> tuple[Float[Array, "rows n-1"], Float[Array, "rows n topics"]]:
+    ) -> HeadOutputs:
         dropout = Dropout(self.dropout, deterministic=not train)
         x = jnp.concatenate([sentences, pairs], -1)
         d = x.shape[-1]
@@ -49,4 +50,4 @@ class Transformer2(nn.Module):
         )
         x = dropout(stack(layer, self.layers, x, document_ids, train))
         begins = nn.Dense(1, name="boundary")(x)[..., 0]
-        return begins[:, 1:], nn.Dense(self.topics, name="topic")(x)
+        return HeadOutputs(begins[:, 1:], nn.Dense(self.topics, name="topic")(x))

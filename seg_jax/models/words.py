@@ -1,7 +1,7 @@
 """What the models that read words share.
 
 Their input is `words`, in lines that each hold several sentences, and `owners`, which gives for
-each word the place of its sentence in the row of documents, plus one, or 0 for padding.
+each word the slot of its sentence in the row of documents, plus one, or 0 for padding.
 """
 
 import jax
@@ -17,7 +17,7 @@ def read_words(
     owners: Int[Array, "rows lines width"],
     train: bool,
 ) -> tuple[Float[Array, "rows words states"], Int[Array, "rows words"]]:
-    """Both states of each word, and the place of its sentence, which is -1 for padding."""
+    """Both states of each word, and the slot of its sentence, which is -1 for padding."""
     rows, _, width, d = words.shape
     states = jnp.concatenate(
         lstm(words.reshape(-1, width, d), owners.reshape(-1, width), train=train), -1
@@ -26,24 +26,24 @@ def read_words(
 
 
 def max_pool(
-    values: Float[Array, "rows words d"], places: Int[Array, "rows words"], n: int
+    values: Float[Array, "rows words d"], slots: Int[Array, "rows words"], n: int
 ) -> Float[Array, "rows n d"]:
     """The largest values in each sentence, and zeros where there is none."""
-    pooled = jax.vmap(lambda x, p: jax.ops.segment_max(x, p, n))(values, places)
+    pooled = jax.vmap(lambda x, p: jax.ops.segment_max(x, p, n))(values, slots)
     return jnp.where(jnp.isneginf(pooled), 0, pooled)
 
 
 def attention_pool(
     values: Float[Array, "rows words d"],
     scores: Float[Array, "rows words 1"],
-    places: Int[Array, "rows words"],
+    slots: Int[Array, "rows words"],
     n: int,
 ) -> Float[Array, "rows n d"]:
     """Each sentence's values, weighted by the softmax of its scores."""
     peaks = jnp.take_along_axis(
-        max_pool(jax.lax.stop_gradient(scores), places, n), places[..., None], 1
+        max_pool(jax.lax.stop_gradient(scores), slots, n), slots[..., None], 1
     )
-    weights = jnp.exp(jnp.where(places[..., None] < 0, -jnp.inf, scores - peaks))
+    weights = jnp.exp(jnp.where(slots[..., None] < 0, -jnp.inf, scores - peaks))
     total = jax.vmap(lambda x, p: jax.ops.segment_sum(x, p, n))
-    sums = total(weights, places)
-    return total(weights * values, places) / jnp.where(sums > 0, sums, 1)
+    sums = total(weights, slots)
+    return total(weights * values, slots) / jnp.where(sums > 0, sums, 1)

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import logging
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,12 +10,12 @@ from pathlib import Path
 import numpy as np
 from ml_collections import ConfigDict
 
-from seg_jax.config.fields import resolve
 from seg_jax.data.document import Document
-from seg_jax.data.splits import fingerprint, load_splits
+from seg_jax.data.splits import fingerprints, load_splits, same_corpus
 from seg_jax.errors import InputError
 from seg_jax.metrics.predictions import Prediction
 from seg_jax.reports.comparison import Comparison
+from seg_jax.reports.rows import locate
 from seg_jax.reports.runs import Run
 
 logger = logging.getLogger(__name__)
@@ -41,18 +42,19 @@ class Example:
     lines: list[Line]
 
 
-def _test_documents(run: Run, data: Path | None) -> list[Document]:
+def _test_documents(run: Run, moved: Path | None) -> list[Document]:
     """Predictions hold no text, so the corpus is read again."""
-    config = resolve(ConfigDict(run.results["config"]))
-    settings = config.data
-    if data and settings.path:
+    data = ConfigDict(run.data.to_dict())
+    if moved and data.path:
         with contextlib.suppress(InputError):  # Of several corpora, this may not be what moved.
             return _test_documents(run, None)
-        settings.path = str(data)
-    splits = load_splits(settings)
-    if fingerprint(splits, config.model) != run.results["data_fingerprint"]:
-        raise InputError(f"{settings.path or settings.name} is not what the run read.")
-    return splits["test"]
+        data.path = str(moved)
+    splits = load_splits(data)
+    if not same_corpus(fingerprints(splits), run.results):
+        raise InputError(
+            f"{data.path or run.fields['mixture'] or data.name} is not what the run read."
+        )
+    return [document for document in splits["test"] if document.source == run.source.name]
 
 
 def _lines(prediction: Prediction, sentences: Sequence[str]) -> list[Line]:
@@ -63,7 +65,9 @@ def _lines(prediction: Prediction, sentences: Sequence[str]) -> list[Line]:
     kinds = {(True, True): "found", (True, False): "missed", (False, True): "extra"}
     lines = []
     for n, text in enumerate(sentences):
-        true, cut = (n > 0 and own[n] != own[n - 1] for own in (reference, hypothesis))
+        true, cut = (
+            n > 0 and segments[n] != segments[n - 1] for segments in (reference, hypothesis)
+        )
         topic = prediction.topics[reference[n]] if prediction.topics and (true or not n) else None
         gap = prediction.probabilities[n - 1] if prediction.probabilities and n else None
         kind = kinds.get((true, cut), "")
@@ -73,22 +77,21 @@ def _lines(prediction: Prediction, sentences: Sequence[str]) -> list[Line]:
 
 def worst(comparison: Comparison, data: Path | None) -> tuple[list[Example], str]:
     """The documents that the shown row gets most wrong, and why any text is missing."""
-    documents, problem = None, ""
-    try:
-        documents = _test_documents(comparison.corpus.run, data)
-    except InputError as error:
-        problem = f"{error} If the corpus has moved, name its folder with --data."
-        logger.warning("The report has no text for %s: %s", comparison.corpus.name, problem)
-    examples = []
+    read, examples, problem = functools.cache(_test_documents), [], ""
     for index, pk in comparison.worst_first()[:_WORST]:
         prediction = comparison.shown.seeds[0][index]
-        numbers = [f"Sentence {n + 1}" for n in range(sum(prediction.reference))]
-        sentences = documents[index].sentences if documents else numbers
+        run, index_in_run = locate(comparison.corpus.runs, index)
+        sentences = [f"Sentence {n + 1}" for n in range(sum(prediction.reference))]
+        try:
+            sentences = sentences if problem else read(run, data)[index_in_run].sentences
+        except InputError as error:
+            problem = f"{error} If the corpus has moved, name its folder with --data."
+            logger.warning("The report has no text for %s: %s", comparison.corpus.name, problem)
         examples.append(Example(prediction, pk, _lines(prediction, sentences)))
     return examples, problem
 
 
 def to_plot(comparison: Comparison, wanted: str | None) -> int:
-    """The place of the wanted document or, on a corpus without it, of one with the median P_k."""
+    """The index of the wanted document or, on a corpus without it, of one with the median P_k."""
     ids = [str(document.id) for document in comparison.corpus.documents]
     return ids.index(wanted) if wanted in ids else comparison.worst_first()[len(ids) // 2][0]

@@ -11,10 +11,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from seg_jax.methods.papers.heads import WINDOW_FIELD
 from seg_jax.metrics.scores import task_f1
 from seg_jax.reports import names
 from seg_jax.reports.comparison import Comparison, Spread, spread
-from seg_jax.reports.rows import Row, apart_from, grouped
+from seg_jax.reports.rows import Row, apart_from, grouped, locate
 
 STYLE: Any = {
     "text.parse_math": False,  # A name with two dollar signs is no formula.
@@ -43,8 +44,12 @@ def _line_style(comparison: Comparison, row: Row) -> dict[str, Any]:
     """A row looks the same in every figure."""
     if not row.cuts:
         return {"color": "grey", "linestyle": ":", "label": row.name}
-    turn, place = divmod([r for r in comparison.corpus.rows if r.cuts].index(row), len(_COLOURS))
-    return {"color": _COLOURS[place], "linestyle": ("-", "--", "-.")[turn % 3], "label": row.name}
+    turn, position = divmod([r for r in comparison.corpus.rows if r.cuts].index(row), len(_COLOURS))
+    return {
+        "color": _COLOURS[position],
+        "linestyle": ("-", "--", "-.")[turn % 3],
+        "label": row.name,
+    }
 
 
 def _wrapped(name: str) -> str:
@@ -91,7 +96,7 @@ def probabilities(comparison: Comparison, index: int) -> Figure | None:
         axes.vlines(true, 1.05, 1.25, "tab:red", linewidth=2, label="true boundary")
         axes.vlines(range(1, sum(reference)), 0, values, "tab:blue", label="probability")
         if row.runs:
-            threshold = row.runs[0].results["threshold"]
+            threshold = locate(row.runs, index)[0].results["threshold"]
             axes.axhline(threshold, color="black", linewidth=0.7, linestyle=":", label="threshold")
         axes.set(xlim=(0, sum(reference)), ylim=(0, 1.25), yticks=(0, 1))
         axes.set_title(textwrap.shorten(row.name, 110), loc="left", fontsize=9)
@@ -106,24 +111,24 @@ def windows(comparison: Comparison) -> Figure | None:
     local = [row for row in rows if row.fields.get("method") == "local_transformer"]
     curves = grouped(
         sorted(
-            (r for r in local if "model.window" in r.fields), key=lambda r: r.fields["model.window"]
+            (r for r in local if WINDOW_FIELD in r.fields), key=lambda r: r.fields[WINDOW_FIELD]
         ),
-        lambda row: apart_from(row.fields, "model.window"),
+        lambda row: apart_from(row.fields, WINDOW_FIELD),
     )
     if not (curves := [curve for curve in curves if len(curve) > 1]):
         return None
-    sizes = sorted({row.fields["model.window"] for curve in curves for row in curve})
+    sizes = sorted({row.fields[WINDOW_FIELD] for curve in curves for row in curve})
     figure, handles = _figure(), list[Any]()
     axes = figure.add_subplot(xlabel="sentences attended to on each side", ylabel="test P_k (%)")
-    rests = [dict(apart_from(curve[0].fields, "model.window")) for curve in curves]
+    rests = [dict(apart_from(curve[0].fields, WINDOW_FIELD)) for curve in curves]
     for curve, rest in zip(curves, rests, strict=True):
-        places = [sizes.index(row.fields["model.window"]) for row in curve]
+        positions = [sizes.index(row.fields[WINDOW_FIELD]) for row in curve]
         style = _line_style(comparison, curve[0])
         style["label"] = names.name(rest, rests)
         figures = _percentages([comparison.figure(row) for row in curve])
-        handles.append(axes.errorbar(places, *figures, marker="o", **style))
+        handles.append(axes.errorbar(positions, *figures, marker="o", **style))
         low, high = 100 * np.transpose([comparison.interval(row) for row in curve])
-        axes.fill_between(places, low, high, color=style["color"], alpha=0.12, linewidth=0)
+        axes.fill_between(positions, low, high, color=style["color"], alpha=0.12, linewidth=0)
     for row in rows:
         if not any(row in curve for curve in curves):
             mean = 100 * comparison.figure(row).mean
@@ -142,10 +147,16 @@ def _bars(groups: Sequence[tuple[str, Mapping[str, Spread]]], measure: str) -> F
     handles, height = [], 1 / (len(kinds) + 0.7)
     present = [[kind for kind in kinds if kind in bars] for _, bars in groups]
     for kind, colour in zip(kinds, itertools.cycle(_COLOURS)):
-        own = {place: bars[kind] for place, (_, bars) in enumerate(groups) if kind in bars}
-        means, deviations = _percentages(list(own.values()))
-        places = [n + (present[n].index(kind) - (len(present[n]) - 1) / 2) * height for n in own]
-        handles.append(axes.barh(places, means, height, xerr=deviations, color=colour, label=kind))
+        of_kind = {
+            position: bars[kind] for position, (_, bars) in enumerate(groups) if kind in bars
+        }
+        means, deviations = _percentages(list(of_kind.values()))
+        positions = [
+            n + (present[n].index(kind) - (len(present[n]) - 1) / 2) * height for n in of_kind
+        ]
+        handles.append(
+            axes.barh(positions, means, height, xerr=deviations, color=colour, label=kind)
+        )
         axes.bar_label(handles[-1], fmt="%.1f", padding=3)
     axes.set_yticks(range(len(groups)), [_wrapped(name) for name, _ in groups])
     axes.invert_yaxis()
@@ -184,9 +195,9 @@ def tasks(comparison: Comparison) -> Figure | None:
 
 
 def learning(comparison: Comparison) -> Figure | None:
-    """A line for each seed, with a dot at the epoch that validation chose."""
+    """A line for each seed, with a dot where validation chose."""
     rows = [
-        r for r in comparison.corpus.rows if r.runs and r.runs[0].history[0]["loss"] is not None
+        r for r in comparison.corpus.rows if r.runs and any(x["loss"] for x in r.runs[0].history)
     ]
     if not rows:
         return None
@@ -197,13 +208,13 @@ def learning(comparison: Comparison) -> Figure | None:
         for row in rows:
             for run in row.runs:
                 (line,) = axes.plot(
-                    [record["epoch"] for record in run.history],
+                    [record.get("epochs_done") or record["epoch"] for record in run.history],
                     scale * np.array([record[key] for record in run.history], float),
                     **_line_style(comparison, row),
                     linewidth=1,
                     marker="o",
                     markersize=4,
-                    markevery=[min(run.results["best_epoch"], len(run.history)) - 1],
+                    markevery=[int(np.argmin([record["validation_pk"] for record in run.history]))],
                 )
             handles.append(line)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))

@@ -4,48 +4,34 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import PurePath
 from typing import Any
 
-from seg_jax.config.fields import PATH_FIELDS
+from seg_jax.config.fields import options_of
+from seg_jax.methods.base import Method
+from seg_jax.methods.table import METHODS, TITLES
 
 Fields = Mapping[str, Any]
-
-TITLES = {
-    "no_boundaries": "No boundaries",
-    "texttiling": "TextTiling",
-    "topictiling": "TopicTiling",
-    "textseg": "TextSeg",
-    "sector": "SECTOR",
-    "bilstm_bert": "BiLSTM+BERT",
-    "transformer2": "Transformer²",
-    "cross_segment": "Cross-segment BERT",
-    "pairseg": "PairSeg",
-    "bilstm": "BiLSTM",
-    "transformer": "Transformer",
-    "local_transformer": "Local Transformer",
-    "dot_bilstm": "Dot-BiLSTM",
-    "fast": "seg_jax fast",
-    "best": "seg_jax best",
-    "general": "seg_jax general",
-}
 
 
 def _last_parts(paths: str | tuple[str, ...]) -> str:
     return "+".join(PurePath(path).name for path in ([paths] if isinstance(paths, str) else paths))
 
 
-def _phrase(field: str, value: Any, values: Collection[Any]) -> str:
+def _phrase(fields: Fields, field: str, values: Collection[Any]) -> str:
+    value, option = fields[field], options_of(fields, trust_code=False).get(field)
     if field == "encoder.finetune.epochs" and 0 in values and len(values) == 2:
         return "tuned" if value else "frozen"
-    if field == "model.tasks":
-        return value.upper()
-    if field in PATH_FIELDS and len(set(map(_last_parts, values))) == len(values):
+    if (field == "mixture" or (option and option.path)) and len(
+        set(map(_last_parts, values))
+    ) == len(values):
         value = _last_parts(value) or "none"
-    return value if field == "encoder.name" else f"{field.removeprefix('model.')}={value}"
+    if field.startswith("model."):
+        return METHODS.get(fields["method"], Method).phrase(field.removeprefix("model."), value)
+    return value if field == "encoder.name" else f"{field}={value}"
 
 
 def differences(fields: Fields, among: Sequence[Fields]) -> list[str]:
-    """A phrase for each field that is not the same in all of `among`."""
-    values = {field: {other.get(field, "") for other in among} for field in sorted(fields)}
-    return [_phrase(field, fields[field], seen) for field, seen in values.items() if len(seen) > 1]
+    """A phrase for each field that is not the same in all of `among` that have it."""
+    values = {f: {other[f] for other in among if f in other} for f in sorted(fields)}
+    return [_phrase(fields, field, seen) for field, seen in values.items() if len(seen) > 1]
 
 
 def name(fields: Fields, among: Sequence[Fields]) -> str:

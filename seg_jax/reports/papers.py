@@ -44,7 +44,7 @@ _GHINASSI: _Figures = {
         "de_disease": (28.0,),
     },
     "transformer2 bert": {"en_city": (12.37, 8.2, 7.0), "en_disease": (32.2, 18.8, 16.95)},
-    "pairseg stp+tc+nsp minilm": {
+    "pairseg tasks=stp+tc+nsp minilm": {
         "en_city": (16.92, 12.15, 4.9),
         "en_disease": (26.97, 31.27, 14.1),
     },
@@ -64,22 +64,22 @@ _GHINASSI: _Figures = {
     },
     "dot_bilstm tuned minilm": {"en_city": (8.77, 8.39, 5.17), "en_disease": (22.49, 15.8, 12.7)},
     "transformer2 german_bert": {"de_city": (13.3,), "de_disease": (27.89,)},
-    "pairseg stp+tc+nsp": {"de_city": (41.08,), "de_disease": (33.4,)},
+    "pairseg tasks=stp+tc+nsp": {"de_city": (41.08,), "de_disease": (33.4,)},
     "bilstm tuned german_bert": {"de_city": (10.35,), "de_disease": (22.61,)},
     "transformer tuned german_bert": {"de_city": (26.11,), "de_disease": (37.46,)},
     "dot_bilstm tuned german_bert": {"de_city": (10.27,), "de_disease": (23.69,)},
 }
 # Lee et al. 2023, tables 4 and 5.
 _LEE: _Figures = {
-    "cross_segment 2": {"en_city": (15.4, 27.4), "en_disease": (33.9, 59.0)},
-    "cross_segment 4": {"en_city": (18.3, 32.2), "en_disease": (34.8, 60.3)},
-    "cross_segment 6": {"en_city": (45.1, 50.0), "en_disease": (34.0, 57.1)},
-    "pairseg tc minilm": {"en_city": (15.0, 17.8), "en_disease": (41.5, 45.4)},
-    "pairseg stp minilm": {"en_city": (5.1, 5.8), "en_disease": (14.8, 15.8)},
-    "pairseg stp+tc minilm": {"en_city": (5.0, 5.7), "en_disease": (14.0, 15.0)},
-    "pairseg stp+nsp minilm": {"en_city": (4.9, 5.6), "en_disease": (14.1, 15.1)},
-    "pairseg stp+tc+nsp minilm": {"en_city": (4.6, 5.2), "en_disease": (13.7, 14.7)},
-    "pairseg stp+tc+nsp specter": {"en_city": (4.6, 5.2), "en_disease": (12.1, 12.9)},
+    "cross_segment context=2": {"en_city": (15.4, 27.4), "en_disease": (33.9, 59.0)},
+    "cross_segment context=4": {"en_city": (18.3, 32.2), "en_disease": (34.8, 60.3)},
+    "cross_segment context=6": {"en_city": (45.1, 50.0), "en_disease": (34.0, 57.1)},
+    "pairseg tasks=tc minilm": {"en_city": (15.0, 17.8), "en_disease": (41.5, 45.4)},
+    "pairseg tasks=stp minilm": {"en_city": (5.1, 5.8), "en_disease": (14.8, 15.8)},
+    "pairseg tasks=stp+tc minilm": {"en_city": (5.0, 5.7), "en_disease": (14.0, 15.0)},
+    "pairseg tasks=stp+nsp minilm": {"en_city": (4.9, 5.6), "en_disease": (14.1, 15.1)},
+    "pairseg tasks=stp+tc+nsp minilm": {"en_city": (4.6, 5.2), "en_disease": (13.7, 14.7)},
+    "pairseg tasks=stp+tc+nsp specter": {"en_city": (4.6, 5.2), "en_disease": (12.1, 12.9)},
 }
 # By the last part of the name, so that a copy in a folder of that name counts too.
 _ENCODERS = {
@@ -96,13 +96,13 @@ def paper_figures(row: Row) -> dict[Column, float]:
     traits = {
         _ENCODERS.get(PurePath(fields["encoder.name"]).name.casefold()),
         "tuned" if fields["encoder.finetune.epochs"] else "frozen",
-        *(str(fields.get(field)) for field in ("model.tasks", "model.context")),
+        *(f"{f.removeprefix('model.')}={value}" for f, value in fields.items()),
     }
-    found = {}
+    by_column = {}
     for columns, figures in ((GHINASSI_COLUMNS, _GHINASSI), (LEE_COLUMNS, _LEE)):
         for system, by_corpus in figures.items():
             method, *needed = system.split()
             if method == fields["method"] and traits.issuperset(needed):
                 for column, value in zip(columns, by_corpus.get(corpus, ()), strict=False):
-                    found[column] = round(value / 100, 4)
-    return found
+                    by_column[column] = round(value / 100, 4)
+    return by_column

@@ -18,7 +18,7 @@ from seg_jax.errors import InputError
 from seg_jax.metrics.protocols import PROTOCOLS, get_protocol
 from seg_jax.reports import documents, figures, outside, spreadsheet, table
 from seg_jax.reports.comparison import Comparison
-from seg_jax.reports.rows import arrange
+from seg_jax.reports.corpora import arrange
 from seg_jax.reports.runs import find_runs
 
 PAGE = "report.html"
@@ -100,27 +100,30 @@ def build(
     get_protocol(protocol or "standard")
     if data and not data.is_dir():
         raise InputError(f"There is no folder {data}. Set --data to the corpus's, or leave it out.")
-    found = find_runs(workdir)
-    corpora = arrange(found.runs, found.choose)
+    folder = find_runs(workdir)
+    corpora = arrange(folder.runs, folder.choose)
     for name, path in predictions.items():
         outside.add_row(corpora, name, path)
     ids = [str(p.id) for corpus in corpora for p in corpus.documents]
     if document is not None and document not in ids:
         raise InputError(f"No test document has the id {document!r}. Name one, such as {ids[0]!r}.")
 
-    comparisons = [Comparison(corpus, protocol or found.protocol) for corpus in corpora]
+    comparisons = [Comparison(corpus, protocol or folder.protocol) for corpus in corpora]
     main = table.build_table(comparisons)
-    if found.unfinished:
-        main.notes.append(f"{len(found.unfinished)} unfinished run(s) are left out.")
-    if found.nested:
-        main.notes.append(f"{len(found.nested)} folder(s) of runs need a report of their own.")
+    if folder.unfinished:
+        main.notes.append(f"{len(folder.unfinished)} unfinished run(s) are left out.")
+    if folder.nested:
+        main.notes.append(f"{len(folder.nested)} folder(s) of runs need a report of their own.")
     sections = [_section(comparison, document, data) for comparison in comparisons]
     title = workdir.resolve().name
     texts = {
         "results.csv": spreadsheet.as_csv([r for section in sections for r in section["records"]]),
         "results.tex": table.as_latex(main),
         PAGE: _page(
-            title=title, table=main, sections=sections, left_out=[*found.unfinished, *found.nested]
+            title=title,
+            table=main,
+            sections=sections,
+            left_out=[*folder.unfinished, *folder.nested],
         ),
     }
     files = _figure_files(sections) | {k: v.encode(errors="replace") for k, v in texts.items()}

@@ -1,20 +1,21 @@
-"""Groups runs into rows, and rows by the test split that they were scored on."""
+"""A row of a report: the seeds of the setting that validation chose, on one corpus."""
 
 import dataclasses
+import functools
 import statistics
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from pathlib import Path
 from typing import Any, TypeVar
 
 from seg_jax.errors import InputError
 from seg_jax.metrics.predictions import Prediction
-from seg_jax.metrics.scores import without_boundaries
 from seg_jax.reports import names
 from seg_jax.reports.runs import Run
+from seg_jax.training import results
+from seg_jax.training.run_record import FREE_FIELDS
 
 T = TypeVar("T")
 
-_NOT_OF_A_SYSTEM = ("seed", "data.name", "data.path", "encoder.remat")
+_NOT_OF_A_SYSTEM = ("seed", "data.name", "data.path", "data.fold", *FREE_FIELDS)
 _CAPS = ("data.max_documents", "data.max_train_documents", "data.max_validation_documents")
 
 
@@ -25,7 +26,7 @@ class Row:
     Attributes:
         seeds: For each seed, the predictions on the test split, in the corpus's order.
         fields: The config, less what varies within the row. Another system's file has none.
-        runs: Those of the setting that validation chose.
+        runs: Those of the setting that validation chose, seed by seed and then fold by fold.
         choice: That setting, if there were others.
     """
 
@@ -45,7 +46,10 @@ class Row:
         """The name of the WikiSection corpus, if it trained on all of that and nothing else."""
         corpora = {
             None
-            if any(run.fields[f] for f in ("data.path", "data.extra_train", *_CAPS))
+            if any(
+                run.fields[f]
+                for f in ("data.path", "data.extra_train", "data.folds", "mixture", *_CAPS)
+            )
             else run.fields["data.name"]
             for run in self.runs
         }
@@ -54,15 +58,24 @@ class Row:
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Corpus:
-    """Rows with the same test documents. `run` is one that read them."""
+    """Rows with the same test documents. `runs` has one that read them, or one for each fold."""
 
     name: str
-    run: Run
+    runs: Sequence[Run]
     rows: list[Row]
 
-    @property
+    @functools.cached_property
     def documents(self) -> list[Prediction]:
-        return self.run.predictions
+        return [prediction for run in self.runs for prediction in run.predictions]
+
+
+def locate(runs: Sequence[Run], index: int) -> tuple[Run, int]:
+    """The run of a row's first seed, or of a corpus, that has a document, and its index there."""
+    for run in runs:
+        if index < len(run.predictions):
+            break
+        index -= len(run.predictions)
+    return run, index
 
 
 def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
@@ -82,84 +95,51 @@ def apart_from(fields: Mapping[str, Any], *prefixes: str) -> frozenset[tuple[str
     )
 
 
-def validation_pk(runs: Sequence[Run]) -> float:
-    return statistics.fmean(run.results["validation"]["pk"] for run in runs)
+def setting(run: Run, *ignored: str) -> frozenset[tuple[str, Any]]:
+    """A key that is equal for the seeds and the folds of one config."""
+    return apart_from(run.fields, *_NOT_OF_A_SYSTEM, *ignored)
 
 
-def _check_comparable(runs: Sequence[Run]) -> None:
-    def reading(run: Run) -> frozenset[tuple[str, Any]]:
-        fields = apart_from(run.fields, "data.name", "data.path")
-        return frozenset(pair for pair in fields if pair[0].startswith("data."))
-
-    for first, *others in grouped(runs, reading):
-        for other in others:
-            if first.results["data_fingerprint"] != other.results["data_fingerprint"]:
-                raise InputError(
-                    f"The corpus changed between {first.workdir} and {other.workdir}, so they "
-                    "don't compare. Move the older away."
-                )
-    for first, *others in grouped(runs, lambda run: (_setting(run), run.fields["seed"])):
-        if others:
-            raise InputError(
-                f"{first.workdir} and {others[0].workdir} have the same config and seed. Move one "
-                "away."
-            )
+def validation_pk(runs: Sequence[Run]) -> float | None:
+    """The mean over some runs, of those that had a validation split."""
+    figures = [pk for run in runs if (pk := results.validation_pk(run.results)) is not None]
+    return statistics.fmean(figures) if figures else None
 
 
-def _setting(run: Run) -> frozenset[tuple[str, Any]]:
-    return apart_from(run.fields, *_NOT_OF_A_SYSTEM)
-
-
-def _row(runs: Sequence[Run], fields: Mapping[str, Any], name: str) -> Row:
-    settings = grouped(runs, _setting)
+def choose_row(runs: Sequence[Run], fields: Mapping[str, Any], name: str) -> Row:
+    """The row of the setting, among those of some runs, with the least validation P_k."""
+    settings = grouped(runs, setting)
+    if len(settings) > 1 and validation_pk(runs) is None:
+        raise InputError(
+            f"{name} has settings to choose among, and its corpus has no validation split. Add "
+            "one, or empty the sweep's choose."
+        )
     # A setting must not win because its worst seed has failed.
-    common = set.intersection(*({run.fields["seed"] for run in setting} for setting in settings))
+    common = set.intersection(*({run.fields["seed"] for run in seeds} for seeds in settings))
     chosen = min(
-        settings, key=lambda s: validation_pk([r for r in s if r.fields["seed"] in common] or s)
+        settings,
+        key=lambda s: validation_pk([r for r in s if r.fields["seed"] in common] or s) or 0,
     )
-    options = [dict(_setting(setting[0])) for setting in (chosen, *settings)]
+    options = [dict(setting(seeds[0])) for seeds in (chosen, *settings)]
     choice = ", ".join(names.differences(options[0], options))
     return Row(name, [run.predictions for run in chosen], fields, chosen, choice)
 
 
-def _by_corpus(runs: Sequence[Run]) -> dict[str, list[Run]]:
-    """The runs with one source and one test split, by name. A copy of a corpus is that corpus."""
-    sources: dict[Any, Path] = {}
+def pool_folds(folds: Sequence[Row]) -> Row | None:
+    """One row with the test documents of all the folds, for the seeds that all of them have.
 
-    def source(run: Run) -> Path:
-        own = Path(run.fields["data.path"] or run.fields["data.name"])
-        return sources.setdefault(run.results["data_fingerprint"], own)
-
-    groups = grouped(
-        runs, lambda run: (source(run), *((str(p.id), p.reference) for p in run.predictions))
+    Each fold has made its own choice, since its test documents validate in the others.
+    """
+    by_seed = [{run.fields["seed"]: run for run in fold.runs} for fold in folds]
+    seeds = [
+        [fold[seed] for fold in by_seed] for seed in by_seed[0] if all(seed in f for f in by_seed)
+    ]
+    if not seeds:
+        return None
+    choices = [fold.choice for fold in folds]
+    return dataclasses.replace(
+        folds[0],
+        seeds=[[p for run in runs for p in run.predictions] for runs in seeds],
+        runs=[run for runs in seeds for run in runs],
+        choice=choices[0] if len(set(choices)) == 1 else "; ".join(choices),
     )
-    named: dict[str, list[Run]] = {}
-    for group in groups:
-        path, run = source(group[0]), group[0]
-        namesake = any(other != path and other.name == path.name for other in sources.values())
-        name = "/".join(path.parts[-2:]) if namesake else path.name
-        if run.fields["data.max_documents"] == len(run.predictions):
-            name += f", first {len(run.predictions)}"
-        named[f"{name} ({len(named) + 1})" if name in named else name] = group
-    return named
-
-
-def arrange(runs: Sequence[Run], choose: Sequence[str]) -> list[Corpus]:
-    """Each corpus's rows. No boundaries is among them, whether or not a run tried it."""
-
-    def system(run: Run) -> frozenset[tuple[str, Any]]:
-        return apart_from(run.fields, *_NOT_OF_A_SYSTEM, *choose)
-
-    systems = [dict(system(run)) for run in runs]
-    corpora = []
-    for name, group in _by_corpus(runs).items():
-        _check_comparable(group)
-        rows = []
-        if all(run.fields["method"] != "no_boundaries" for run in group):
-            uncut = without_boundaries(group[0].predictions)
-            rows.append(Row(names.TITLES["no_boundaries"], [uncut]))
-        for own in grouped(group, system):
-            fields = dict(system(own[0]))
-            rows.append(_row(own, fields, names.name(fields, systems)))
-        corpora.append(Corpus(name, group[0], rows))
-    return corpora

@@ -5,33 +5,41 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from seg_jax.config.defaults import default_config
-from seg_jax.config.fields import flatten
+from ml_collections import ConfigDict
+
+from seg_jax.config.defaults import nest
+from seg_jax.config.fields import stored_fields
+from seg_jax.data.splits import Source, sources_of
 from seg_jax.errors import InputError
 from seg_jax.metrics.predictions import Prediction, read_predictions
 from seg_jax.sweeps.folder import SweepFolder
 from seg_jax.training import results
-from seg_jax.training.checkpoints import History
 from seg_jax.training.logs import read_history
+from seg_jax.training.position import History
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, eq=False)
 class Run:
-    """`fields` is its config, flattened, and `predictions` are on the test split."""
+    """A finished run, as scored on one corpus. A run on a mixture is one of these for each source.
+
+    Attributes:
+        fields: Its config, flattened, and the names of any sources as `mixture`.
+        data: That section of the config.
+        predictions: On the test split of `source`.
+        history: Empty, if its method trains no weights.
+    """
 
     workdir: Path
     results: results.Results
     fields: dict[str, Any]
+    data: ConfigDict
+    source: Source
     predictions: list[Prediction]
     history: History
 
-    @property
-    def on_the_sample(self) -> bool:
-        return self.fields["data.name"] == "sample" and not self.fields["data.path"]
-
 
 @dataclasses.dataclass(frozen=True)
-class Found:
+class FinishedRuns:
     """`nested` names the sweeps and the folders of runs that lie among the runs."""
 
     runs: list[Run]
@@ -41,14 +49,28 @@ class Found:
     protocol: str = "standard"
 
 
-def _read_run(workdir: Path) -> Run:
-    found = results.read_results(workdir)
-    fields = flatten(default_config("")) | flatten(found["config"])
+def _read_run(workdir: Path) -> list[Run]:
+    outcome = results.read_results(workdir)
+    fields = stored_fields(outcome["config"])
+    data = ConfigDict(nest(fields)["data"])
+    fields["mixture"] = "+".join(data.sources)
     predictions = read_predictions(workdir / "predictions" / "test.jsonl", probabilities=True)
-    return Run(workdir, found, fields, predictions, read_history(workdir))
+    history = read_history(workdir) if outcome["epochs"] else []
+    return [
+        Run(
+            workdir,
+            outcome,
+            fields,
+            data,
+            source,
+            [p for p in predictions if p.source == source.name],
+            history,
+        )
+        for source in sources_of(data)
+    ]
 
 
-def find_runs(workdir: Path) -> Found:
+def find_runs(workdir: Path) -> FinishedRuns:
     sweep, options = SweepFolder(workdir), {}
     if sweep.manifest.exists():
         manifest = sweep.read()
@@ -64,12 +86,12 @@ def find_runs(workdir: Path) -> Found:
         inner = [*workdir.glob("*/sweep.json"), *workdir.glob("*/*/run.json")]
         options["nested"] = sorted({path.relative_to(workdir).parts[0] for path in inner})
     if not any(finished.values()):
-        mend = "Train it to the end first" if finished else "Name a run's or a sweep's workdir"
+        hint = "Train it to the end first" if finished else "Name a run's or a sweep's workdir"
         if options.get("nested") and not finished:
-            mend += f", such as {workdir / options['nested'][0]}"
-        raise InputError(f"There is no finished run in {workdir}. {mend}.")
-    return Found(
-        [_read_run(path) for path, done in finished.items() if done],
+            hint += f", such as {workdir / options['nested'][0]}"
+        raise InputError(f"There is no finished run in {workdir}. {hint}.")
+    return FinishedRuns(
+        [run for path, done in finished.items() if done for run in _read_run(path)],
         [path.name for path, done in finished.items() if not done],
         **options,
     )

@@ -22,7 +22,7 @@ def _record(comparison: Comparison, row: Row) -> dict[str, Any]:
         "documents_without_window": comparison.without_window(protocol),
         "seeds": len(row.seeds),
         "choice": row.choice,
-        "validation_pk": validation_pk(row.runs) if row.runs else None,
+        "validation_pk": validation_pk(row.runs),
     }
     columns = {metric: (protocol, metric) for metric in ("pk", "window_diff", "f1")}
     columns |= {"pk_k10": ("k10", "pk"), "pk_k2": ("k2", "pk")}

@@ -4,6 +4,7 @@ import dataclasses
 import re
 from collections.abc import Sequence
 
+from seg_jax.data.splits import SAMPLE
 from seg_jax.reports import papers
 from seg_jax.reports.comparison import Comparison, Spread
 from seg_jax.reports.rows import Row
@@ -88,7 +89,7 @@ def build_table(comparisons: Sequence[Comparison]) -> Table:
     for name in dict.fromkeys(name for name, _ in columns_of(protocol).values()):
         if n := sum(comparison.without_window(name) for comparison in comparisons):
             notes.append(f"Under {name}, {n} document(s) are too short for a window: each is 0.")
-    if any(c.corpus.run.on_the_sample for c in comparisons):
+    if any(c.corpus.runs[0].source.origin == SAMPLE for c in comparisons):
         notes.append("The sample is small, model-written and model-labelled: a demonstration.")
     return Table([c.corpus.name for c in comparisons], columns, lines, notes)
 

@@ -6,50 +6,43 @@ leaves XLA few shapes to compile.
 
 import bisect
 import dataclasses
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Int
 
+_SMALL_ROWS = (16, 64, 256)  # Few, since each is compiled.
+
 
 @dataclasses.dataclass
 class Layout:
-    """Which sequence lies where in one batch of `rows` by `length` places."""
+    """Which sequence lies where in one batch of `rows` by `length` slots."""
 
     rows: int
     length: int
     slots: list[tuple[int, int, slice]] = dataclasses.field(default_factory=list)
-    """For each sequence: its index, its row, and its places in that row."""
-
-    def within(self, rows: range) -> "Layout":
-        """The same batch with nothing in its other rows."""
-        return Layout(self.rows, self.length, [slot for slot in self.slots if slot[1] in rows])
+    """For each sequence: its index, its row, and its span of that row."""
 
     def ids(self) -> Int[np.ndarray, "rows length"]:
         """A different positive number for each sequence, and 0 for padding."""
         ids = np.zeros((self.rows, self.length), np.int32)
-        for number, (_, row, places) in enumerate(self.slots, start=1):
-            ids[row, places] = number
+        for number, (_, row, span) in enumerate(self.slots, start=1):
+            ids[row, span] = number
         return ids
 
     def gather(self, sequences: Sequence[np.ndarray]) -> np.ndarray:
         """The batch itself, with zeros for padding."""
         first = sequences[self.slots[0][0] if self.slots else 0]
         batch = np.zeros((self.rows, self.length, *first.shape[1:]), first.dtype)
-        for index, row, places in self.slots:
-            batch[row, places] = sequences[index]
+        for index, row, span in self.slots:
+            batch[row, span] = sequences[index]
         return batch
-
-    def scatter(self, batch: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
-        """The reverse of `gather`: each sequence's index, with its part of a batch."""
-        for index, row, places in self.slots:
-            yield index, batch[row, places]
 
 
 def pack(
-    lengths: Sequence[int], order: Iterable[int] | None = None, *, row_length: int, places: int
+    lengths: Sequence[int], order: Iterable[int] | None = None, *, row_length: int, slots: int
 ) -> list[Layout]:
     """Puts each sequence, whole, in the fullest row that still has room for it.
 
@@ -58,7 +51,7 @@ def pack(
         order: The indices of the sequences, in the order in which to place them. By default the
             longest come first, which packs tightest.
         row_length: The usual length of a row. It doubles until a longer sequence fits.
-        places: About how many places a batch has. Longer rows mean fewer of them, down to one.
+        slots: About how many slots a batch has. Longer rows mean fewer of them, down to one.
     """
 
     def needed(index: int) -> int:
@@ -67,13 +60,13 @@ def pack(
     if order is None:
         order = np.argsort(lengths)[::-1].tolist()
     layouts: list[Layout] = []
-    room: list[tuple[int, int, int]] = []  # Free places, layout and row, in ascending order.
+    room: list[tuple[int, int, int]] = []  # Free slots, layout and row, in ascending order.
     # Long rows open first, so that short sequences can fill what they leave.
     for index in sorted(order, key=needed, reverse=True):
         size = lengths[index]
         if not room or room[-1][0] < size:
             length = needed(index)
-            rows = max(1, round(places / length))
+            rows = max(1, round(slots / length))
             room += [(length, len(layouts), row) for row in range(rows)]
             room.sort()
             layouts.append(Layout(rows, length))
@@ -85,13 +78,20 @@ def pack(
     return layouts
 
 
+def pack_snugly(lengths: Sequence[int], *, row_length: int, slots: int) -> list[Layout]:
+    """Like `pack`, but a small input gets a single short row, and costs no more than that."""
+    total = sum(lengths)
+    small = next((size for size in _SMALL_ROWS if total <= size), None)
+    return pack(lengths, row_length=small or row_length, slots=small or slots)
+
+
 def starts(ids: Int[Array, "rows n"]) -> Bool[Array, "rows n"]:
-    """True at the first place of each sequence."""
+    """True at the first slot of each sequence."""
     return jnp.pad(ids[:, 1:] != ids[:, :-1], ((0, 0), (1, 0)), constant_values=True)
 
 
 def positions(ids: Int[Array, "rows n"]) -> Int[Array, "rows n"]:
     """Counts from 0 within each sequence. Padding stays at 0."""
-    place = jnp.arange(ids.shape[1])
-    start = jax.lax.cummax(jnp.where(starts(ids), place, 0), axis=1)
-    return jnp.where(ids > 0, place - start, 0)
+    slot = jnp.arange(ids.shape[1])
+    start = jax.lax.cummax(jnp.where(starts(ids), slot, 0), axis=1)
+    return jnp.where(ids > 0, slot - start, 0)

@@ -3,7 +3,8 @@
 A batch is a tree of host arrays that share a leading axis of rows. Each device gets an equal share
 of the rows. Rows of zeros make up the difference, so a row of zeros must count for nothing.
 
-A training step spans the devices of every process. A map over rows stays within its own process.
+A training step spans the devices of every process, each of which gives it its `local_rows`. A map
+over rows stays within its own process.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -18,7 +19,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 Tree = Any
 Scalar = Float[Array, ""]
-Loss = Callable[[Tree, Tree, PRNGKeyArray], tuple[Scalar, Scalar]]
+Loss = Callable[[Tree, Tree, Tree, PRNGKeyArray], tuple[Scalar, Scalar]]
 
 _AXIS = "devices"
 
@@ -41,13 +42,14 @@ def split_rows(batch: Tree, shares: int, axis: int = 0) -> Tree:
     return jax.tree.map(split, batch)
 
 
-def own_rows(rows: int) -> range:
-    """Those of a training batch that this process's devices get. It need not fill the others."""
+def local_rows(rows: int) -> tuple[int, slice]:
+    """A training batch's rows once all devices have as many, and those of this process."""
     size = -(-rows // jax.device_count()) * jax.local_device_count()
-    return range(size * jax.process_index(), size * (jax.process_index() + 1))
+    first = size * jax.process_index()
+    return size * jax.process_count(), slice(first, first + size)
 
 
-def one_behind(results: Iterable[Tree]) -> Iterator[Tree]:
+def _one_behind(results: Iterable[Tree]) -> Iterator[Tree]:
     """Fetches each result only after the next has been started, so the devices never wait."""
     pending = []
     for result in results:
@@ -69,7 +71,7 @@ def map_rows(
 
     def run(params: Tree, batches: Iterable[Tree]) -> Iterator[Tree]:
         params = replicate(params)
-        for output in one_behind(
+        for output in _one_behind(
             mapped(params, split_rows(batch, len(devices))) for batch in batches
         ):
             yield jax.tree.map(np.concatenate, output)
@@ -79,27 +81,28 @@ def map_rows(
 
 def train_step(
     loss: Loss, optimizer: optax.GradientTransformation, accumulate: int = 1
-) -> Callable[[Tree, Tree, int, float], tuple[Tree, tuple[Scalar, Scalar]]]:
-    """Builds `step(state, batch, seed, rate) -> (state, (loss sum, count))`, which eats its state.
+) -> Callable[[Tree, Tree, Tree, int, float], tuple[Tree, tuple[Scalar, Scalar]]]:
+    """Builds `step(state, constants, batch, seed, rate) -> (state, (loss sum, count))`.
 
     The state is a replicated dict of `params`, `optimizer`, `step` and any `average` of the
-    parameters. The gradient is summed over up to `accumulate` parts of the batch, and the update is
-    multiplied by `rate`. `loss(params, batch, key)` gives a sum and a count. The seed is an
-    argument, so that runs which differ only in it share one compiled step.
+    parameters. Its buffers are donated, so don't use it afterwards. The gradient is summed over up
+    to `accumulate` parts of the batch, and the update is multiplied by `rate`. The seed and the
+    rate are arguments, so that runs which differ only in them share one compiled step.
+
+    `loss(params, constants, batch, key)` gives a sum and a count.
     """
 
-    def add(state: Tree, batch: Tree, sums: Tree, part: Array, seed: Array) -> Tree:
+    def add(state: Tree, sums: Tree, batch: Tree, shared: Tree) -> Tree:
+        constants, part, seed = shared
         key = jax.random.fold_in(jax.random.key(seed), state["step"])
         key = jax.random.fold_in(key, part * jax.lax.axis_size(_AXIS) + jax.lax.axis_index(_AXIS))
-        local = jax.value_and_grad(loss, has_aux=True)(state["params"], batch, key)
+        local = jax.value_and_grad(loss, has_aux=True)(state["params"], constants, batch, key)
         # Shards hold different numbers of gaps, so a mean of their means would be wrong.
-        found = jax.lax.psum(local, _AXIS)
-        return found if sums is None else jax.tree.map(jnp.add, sums, found)
+        summed = jax.lax.psum(local, _AXIS)
+        return summed if sums is None else jax.tree.map(jnp.add, sums, summed)
 
-    def update(
-        state: Tree, batch: Tree, sums: Tree, part: Array, seed: Array, rate: Scalar
-    ) -> Tree:
-        (total, count), gradients = add(state, batch, sums, part, seed)
+    def update(state: Tree, sums: Tree, batch: Tree, shared: Tree, rate: Scalar) -> Tree:
+        (total, count), gradients = add(state, sums, batch, shared)
         gradients = jax.tree.map(lambda g: g / jnp.maximum(count, 1), gradients)
         updates, optimizer_state = optimizer.update(gradients, state["optimizer"], state["params"])
         params = optax.apply_updates(state["params"], jax.tree.map(lambda u: rate * u, updates))
@@ -112,24 +115,23 @@ def train_step(
         return state, (total, count)
 
     add_mapped = jax.pmap(
-        add, _AXIS, in_axes=(None, 0, None, None, None), out_axes=None, donate_argnums=2
+        add, _AXIS, in_axes=(None, None, 0, None), out_axes=None, donate_argnums=1
     )
     update_mapped = jax.pmap(
-        update, _AXIS, in_axes=(None, 0, None, None, None, None), out_axes=None, donate_argnums=0
+        update, _AXIS, in_axes=(None, None, 0, None, None), out_axes=None, donate_argnums=0
     )
 
-    def step(state: Tree, batch: Tree, seed: int, rate: float) -> Tree:
-        local = jax.local_device_count()
-        own = slice(local * jax.process_index(), local * (jax.process_index() + 1))
-        shards = jax.tree.map(itemgetter(own), split_rows(batch, jax.device_count()))
+    def step(state: Tree, constants: Tree, batch: Tree, seed: int, rate: float) -> Tree:
+        shards = split_rows(batch, jax.local_device_count())
         # A part with fewer rows than there are devices would save no memory.
         count = min(accumulate, jax.tree.leaves(shards)[0].shape[1])
         parts, sums = split_rows(shards, count, axis=1), None
-        *earlier, last = (jax.tree.map(itemgetter(np.s_[:, n]), parts) for n in range(count))
-        for number, part in enumerate(earlier):
-            sums = add_mapped(state, part, sums, np.int32(number), np.int32(seed))
-        return update_mapped(
-            state, last, sums, np.int32(count - 1), np.int32(seed), np.float32(rate)
+        *earlier, last = (
+            (jax.tree.map(itemgetter(np.s_[:, n]), parts), (constants, np.int32(n), np.int32(seed)))
+            for n in range(count)
         )
+        for part in earlier:
+            sums = add_mapped(state, sums, *part)
+        return update_mapped(state, sums, *last, np.float32(rate))
 
     return step

@@ -12,14 +12,13 @@ from typing import TYPE_CHECKING, Any
 
 from tqdm import tqdm
 
-import seg_jax
 from seg_jax.errors import InputError, brief
 from seg_jax.segmenting.formats import Result
-from seg_jax.segmenting.options import BATCH_CHARACTERS, Options
+from seg_jax.segmenting.options import Options, in_batches
 from seg_jax.segmenting.sources import STANDARD_INPUT, Source, find_sources
 
 if TYPE_CHECKING:
-    from seg_jax.segmenting.segmenter import Segmenter
+    from seg_jax.segmenting.reader import Reader
 
 logger = logging.getLogger(__name__)
 
@@ -56,13 +55,15 @@ class Command:
         self.failures = 0
 
     @functools.cached_property
-    def _segmenter(self) -> "Segmenter":
+    def _reader(self) -> "Reader":
         """Loaded late, so that a wrong path is refused at once."""
         # JAX's modules are a great many objects, none of them garbage. Searching them again and
         # again, and once more on the way out, would take a fifth of a short command's time.
         gc.disable()
         try:
-            return seg_jax.load(self._arguments.model)
+            from seg_jax.segmenting.reader import Reader
+
+            return Reader(self._arguments.model, self._arguments.trust_code)
         finally:
             gc.freeze()
             gc.enable()
@@ -75,26 +76,19 @@ class Command:
             self.failures += 1
             tqdm.write(" ".join(f"Error: {source.name}: {error}".splitlines()), sys.stderr)
 
-    def _batches(self) -> Iterator[list[tuple[Source, str]]]:
-        batch, size = [], 0
+    def _texts(self) -> Iterator[tuple[Source, str]]:
         hidden = None if len(self.sources) > 1 else True  # None shows it only on a terminal.
         for source in tqdm(self.sources, "Segmenting", unit=" files", leave=False, disable=hidden):
             with self._attempt(source):
-                batch.append((source, text := source.read(self._arguments.encoding)))
-                size += len(text)
-            if size >= BATCH_CHARACTERS:
-                yield batch
-                batch, size = [], 0
-        if batch:
-            yield batch
+                yield source, source.read(self._arguments.encoding)
 
     def results(self) -> Iterator[Result]:
-        for batch in self._batches():
-            segmenter, split = self._segmenter, []
+        for batch in in_batches(self._texts(), lambda pair: pair[1]):
+            reader, split = self._reader, []
             for source, text in batch:
                 with self._attempt(source):
-                    split.append((source, segmenter._units(text, self._options, source.name)))
-            readings = segmenter._read([units for _, units in split], self._options)
+                    split.append((source, reader.split(text, self._options, source.name)))
+            readings = reader.read([units for _, units in split], self._options)
             for (source, units), reading in zip(split, readings, strict=True):
                 with self._attempt(source):
                     segments = reading.cut(self._options)

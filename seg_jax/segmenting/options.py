@@ -4,10 +4,12 @@ import copy
 import dataclasses
 import functools
 import numbers
-from collections.abc import Callable, Mapping, Sized
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
+from typing import Any, TypeVar
 
 from seg_jax.errors import InputError, check_choice
+
+T = TypeVar("T")
 
 UNITS = ("auto", "sentence", "paragraph", "line")
 MOST_CHARACTERS = 20_000_000
@@ -15,6 +17,18 @@ BATCH_CHARACTERS = 1_000_000
 
 _COUNTS = ("max_chars", "num_segments", "min_chars", "max_tokens", "mean_chars")
 _GRANULARITY = ("num_segments", "threshold", "mean_chars")
+
+
+def in_batches(items: Iterable[T], text_of: Callable[[T], str]) -> Iterator[list[T]]:
+    """Runs of items with about `BATCH_CHARACTERS` of text, which a model reads at once."""
+    batch, size = [], 0
+    for item in items:
+        batch.append(item)
+        if (size := size + len(text_of(item))) >= BATCH_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
 
 
 def check_size(text: str) -> str:

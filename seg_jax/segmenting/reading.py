@@ -8,8 +8,8 @@ from typing import Self
 import numpy as np
 from jaxtyping import Bool, Float
 
-from seg_jax.methods.base import Output
-from seg_jax.methods.peaks import gather_peaks
+from seg_jax.decoding.output import Output
+from seg_jax.decoding.peaks import gather_peaks
 from seg_jax.segmenting.cuts import choose_cuts, fitted
 from seg_jax.segmenting.options import Options
 from seg_jax.segmenting.units import Units
@@ -63,10 +63,10 @@ class Reading:
             thresholds[_introduced(units)] = 1
         if options.threshold is not None:
             thresholds[:] = options.threshold
-        found = np.concatenate([[1.0], gaps])[: len(units)]
+        probabilities = np.concatenate([[1.0], gaps])[: len(units)]
         # The author has marked these boundaries. The model only ranks them.
-        found = np.where(units.has_heading, 0.99 + 0.01 * found, found)
-        return cls(units, found, output.topics, thresholds, is_open)
+        probabilities = np.where(units.has_heading, 0.99 + 0.01 * probabilities, probabilities)
+        return cls(units, probabilities, output.topics, thresholds, is_open)
 
     def cut(self, options: Options) -> list[Segment]:
         if not len(units := fitted(self.units, options)):

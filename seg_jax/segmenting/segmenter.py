@@ -1,30 +1,24 @@
 """A saved model, put to work on anyone's text."""
 
 import os
-import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from seg_jax import storage
-from seg_jax.data.sentences import get_splitter
-from seg_jax.encoders import cache
 from seg_jax.errors import InputError, located
-from seg_jax.inference.saved_model import SHIPPED, Model
-from seg_jax.methods.base import Output
-from seg_jax.segmenting.options import BATCH_CHARACTERS, Options, check_size
-from seg_jax.segmenting.reading import Reading, Segment
-from seg_jax.segmenting.units import Units, find_units
+from seg_jax.segmenting.options import Options, in_batches
+from seg_jax.segmenting.reader import Reader
+from seg_jax.segmenting.reading import Segment
+from seg_jax.segmenting.units import Units
 
 
 class Segmenter:
     """Cuts text at its changes of topic. Get one from `seg_jax.load`. Threads may share it."""
 
-    def __init__(self, folder: Path) -> None:
-        self._model, self._folder = Model.load(folder), folder.absolute()
-        self._lock = threading.Lock()  # A tokenizer takes one caller at a time.
+    def __init__(self, folder: Path | None, trust_code: bool = False) -> None:
+        self._reader = Reader(folder, trust_code)
+        self._arguments = folder and folder.absolute(), trust_code
 
     def __deepcopy__(self, memo: object) -> "Segmenter":
         """Nothing in it changes, so a library that copies its components may share it."""
@@ -32,7 +26,7 @@ class Segmenter:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker process that is handed it loads the folder for itself."""
-        return load, (None if self._folder == SHIPPED else self._folder,)
+        return Segmenter, self._arguments
 
     def segment(
         self,
@@ -70,7 +64,8 @@ class Segmenter:
         options = Options(
             max_chars, num_segments, min_chars, max_tokens, tokenizer, threshold, mean_chars, unit
         )
-        return self._read([self._units(text, options, "text")], options)[0].cut(options)
+        units = self._reader.split(text, options, "text")
+        return self._reader.read([units], options)[0].cut(options)
 
     def segment_many(
         self,
@@ -84,53 +79,28 @@ class Segmenter:
             raise InputError("segment_many takes a list of texts. For one text, call segment.")
         checked = Options(max_chars, num_segments, **options)
 
-        def batches() -> Iterator[list[Units]]:
-            batch, size = [], 0
+        def split() -> Iterator[Units]:
             for number, text in enumerate(texts):
                 with located(f"text {number}"):
-                    batch.append(self._units(text, checked, str(number)))
-                if (size := size + len(text)) >= BATCH_CHARACTERS:
-                    yield batch
-                    batch, size = [], 0
-            yield batch
+                    units = self._reader.split(text, checked, str(number))
+                yield units
 
-        found: list[list[Segment]] = []
-        for reading in (r for batch in batches() for r in self._read(batch, checked)):
-            with located(f"text {len(found)}"):
-                found.append(reading.cut(checked))
-        return found
-
-    def _units(self, text: str, options: Options, name: str) -> Units:
-        """Splits a text, and refuses one that the model can't take."""
-        if not isinstance(text, str):
-            raise InputError(f"The text is of type {type(text).__name__}. Pass a str.")
-        check_size(text)
-        units = find_units(
-            text, None if options.unit == "line" else get_splitter(self._model.splitter)
-        )
-        self._model.method.check([units.document(name)])
-        return units
-
-    def _read(self, texts: Sequence[Units], options: Options) -> list[Reading]:
-        """Runs the model on all the texts at once."""
-        method, threshold = self._model.method, self._model.threshold
-        documents = [units.document("") for units in texts if len(units)]
-        outputs: Iterator[Output] = iter(())
-        if documents:
-            with self._lock, cache.bypassed():
-                outputs = iter(method.predict(self._model.params, method.prepare(documents)))
-        return [
-            Reading.of(
-                units, next(outputs) if len(units) else Output(np.zeros(0)), threshold, options
-            )
-            for units in texts
-        ]
+        by_text: list[list[Segment]] = []
+        for batch in in_batches(split(), lambda units: units.text):
+            for reading in self._reader.read(batch, checked):
+                with located(f"text {len(by_text)}"):
+                    by_text.append(reading.cut(checked))
+        return by_text
 
 
-def load(model: str | os.PathLike[str] | None = None) -> Segmenter:
+def load(model: str | os.PathLike[str] | None = None, *, trust_code: bool = False) -> Segmenter:
     """The shipped English model, or the one in a run's `model` folder.
+
+    Args:
+        model: That folder.
+        trust_code: Lets a model of someone's own method run the Python code that came with it.
 
     Raises:
         InputError: If the folder holds no model, or its encoder can't be had.
     """
-    return Segmenter(SHIPPED if model is None else storage.local_path(model, "The model"))
+    return Segmenter(None if model is None else storage.local_path(model, "The model"), trust_code)

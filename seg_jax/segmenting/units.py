@@ -1,6 +1,7 @@
 """The units of a text, between which it may be cut, and what a model gets to see of them."""
 
 import dataclasses
+import functools
 from collections.abc import Container, Iterator
 
 import numpy as np
@@ -36,9 +37,10 @@ class Units:
     def __len__(self) -> int:
         return len(self.starts)
 
-    def document(self, name: str) -> Document:
+    @functools.cached_property
+    def document(self) -> Document:
         """The text as a model reads it: one segment, with a sentence for each unit."""
-        return Document(name, tokenizable(self.text), self.spans, (len(self),))
+        return Document("", tokenizable(self.text), self.spans, (len(self),))
 
 
 def _is_transcript(text: str, lines: int) -> bool:

@@ -19,8 +19,12 @@ class SweepFolder:
     def manifest(self) -> Path:
         return self.path / "sweep.json"
 
+    @property
+    def workdirs(self) -> Path:
+        return self.path / "trials"
+
     def workdir(self, name: str) -> Path:
-        return self.path / "trials" / name
+        return self.workdirs / name
 
     def log(self, name: str) -> Path:
         return self.path / "logs" / f"{name}.log"
@@ -37,6 +41,6 @@ class SweepFolder:
         (self.path / "logs").mkdir(exist_ok=True)
 
     def read(self) -> dict[str, Any]:
-        mend = "Delete it and run the sweep again, which keeps its finished trials."
+        hint = "Delete it and run the sweep again, which keeps its finished trials."
         keys = ("protocol", "choose", "trials", "failed")
-        return storage.read_json(self.manifest, FORMAT_VERSION, keys, mend)
+        return storage.read_json(self.manifest, FORMAT_VERSION, keys, hint)

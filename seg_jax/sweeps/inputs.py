@@ -1,66 +1,66 @@
 """What a sweep's trials read: whether it can be had, and its fingerprints as it is now."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 from ml_collections import ConfigDict
 
+from seg_jax import storage
+from seg_jax.config.fields import flatten, options_of
 from seg_jax.data.sentences import get_splitter
-from seg_jax.data.splits import fingerprint, load_splits
+from seg_jax.data.splits import fingerprints, load_splits, sources_of
 from seg_jax.errors import located
-from seg_jax.methods.cosine import CosineTuning
-from seg_jax.methods.table import build_method
-from seg_jax.sweeps.trials import Trial
-from seg_jax.training.workdir import encoder_fingerprint
+from seg_jax.methods.table import METHODS
+from seg_jax.training.inputs import MethodInputs
 
 logger = logging.getLogger(__name__)
+
+
+def _reads_local_files(config: ConfigDict) -> bool:
+    """Whether its method does. A run stays on its commit of a model on the hub."""
+    fields = flatten(config)
+    paths = (
+        fields[f] for f, option in options_of(fields).items() if option.path and f[:5] != "data."
+    )
+    is_ours = config.method in METHODS and not config.train.init_from
+    return not is_ours or any(Path(path).is_absolute() for path in paths)
 
 
 class TrialInputs:
     """Reads each corpus once, and an encoder once for each method and its settings."""
 
     def __init__(self) -> None:
-        self._corpora: dict[tuple[str, bool], str] = {}
-        self._encoders: dict[tuple[str, ...], str] = {}
+        self._corpora: dict[str, dict[str, str]] = {}
+        self._methods: dict[str, dict[str, str]] = {}
 
-    def _corpus(self, config: ConfigDict) -> str:
-        key = config.data.to_json(), bool(config.model.get("heading_weight"))
-        if key not in self._corpora:
-            self._corpora[key] = fingerprint(load_splits(config.data), config.model)
+    def _corpus(self, config: ConfigDict) -> dict[str, str]:
+        if (key := config.data.to_json()) not in self._corpora:
+            self._corpora[key] = fingerprints(load_splits(config.data))
         return self._corpora[key]
 
-    def _encoder(self, config: ConfigDict, revision: str) -> str:
-        settings = config.to_dict()
-        settings["encoder"]["revision"] = revision
-        key = config.method, revision, config.encoder.to_json(), config.model.to_json()
-        if key not in self._encoders:
-            if config.encoder.finetune.epochs:  # That needs the layers, whatever the method reads.
-                CosineTuning({}, settings["encoder"]).settings()
-            self._encoders[key] = encoder_fingerprint(build_method(settings).settings()["encoder"])
-        return self._encoders[key]
+    def _method(self, config: ConfigDict) -> dict[str, str]:
+        train = config.train.init_from, config.train.encoder_learning_rate
+        key = storage.digest([config.method, flatten(config.encoder), flatten(config.model), train])
+        if key not in self._methods:
+            self._methods[key] = MethodInputs.open(config).fingerprints()
+        return self._methods[key]
 
     def fingerprints(self, config: ConfigDict) -> dict[str, str]:
         """Of the inputs that can have changed since a run began, by their keys in run.json."""
-        fingerprints = {"data_fingerprint": self._corpus(config)}
-        # A run stays on its commit of a model on the hub, so only local files can change.
-        if Path(config.encoder.name).is_dir() or config.model.get("word_vectors"):
-            fingerprints["encoder_fingerprint"] = self._encoder(config, config.encoder.revision)
-        return fingerprints
+        return self._corpus(config) | (self._method(config) if _reads_local_files(config) else {})
 
-    def check(self, trials: Sequence[Trial], revisions: Sequence[str]) -> None:
-        """Refuses a trial that lacks its splitter, its encoder at that revision, or its data.
+    def check(self, configs: Mapping[str, ConfigDict]) -> None:
+        """Refuses a trial, by its name, that lacks its splitter, its encoder or its data.
 
         The quickest are tried first. What is downloaded stays in the caches, for the trials.
         """
-        logger.info("Checking the splitters, encoders and data of %d trial(s).", len(trials))
-        places = [f"No trial has started, because {trial.name} can't run" for trial in trials]
-        for trial, place in zip(trials, places, strict=True):
-            with located(place):
-                get_splitter(trial.config.data.splitter)
-        for trial, place, revision in zip(trials, places, revisions, strict=True):
-            with located(place):
-                self._encoder(trial.config, revision)
-        for trial, place in zip(trials, places, strict=True):
-            with located(place):
-                self._corpus(trial.config)
+
+        def splitters(config: ConfigDict) -> object:
+            return [get_splitter(source.splitter) for source in sources_of(config.data)]
+
+        logger.info("Checking the splitters, encoders and data of %d trial(s).", len(configs))
+        for read in (splitters, self._method, self._corpus):
+            for name, config in configs.items():
+                with located(f"No trial has started, because {name} can't run"):
+                    read(config)

@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 
+from seg_jax.methods import outside
 from seg_jax.sweeps import devices
 from seg_jax.sweeps.folder import SweepFolder
 from seg_jax.sweeps.trials import Trial
@@ -16,7 +17,7 @@ logger = logging.getLogger(__name__)
 
 
 def _start(trial: Trial, folder: SweepFolder, slot: devices.Slot) -> subprocess.Popen[bytes]:
-    arguments = trial.config.to_json(), folder.workdir(trial.name).absolute()
+    arguments = trial.config.to_json(), folder.workdir(trial.name).absolute(), *outside.FOLDERS
     with folder.log(trial.name).open("ab") as log:
         process = subprocess.Popen(
             [sys.executable, "-u", "-m", "seg_jax.sweeps.worker", *arguments],

@@ -5,32 +5,34 @@ import functools
 import logging
 from collections.abc import Callable, Sequence
 
-import filelock
-
 from seg_jax import storage
 from seg_jax.errors import InputError
 from seg_jax.sweeps.folder import SweepFolder
 from seg_jax.sweeps.inputs import TrialInputs
 from seg_jax.sweeps.trials import Sweep, Trial
 from seg_jax.training import results
-from seg_jax.training.workdir import check_config, check_inputs, encoder_revision
+from seg_jax.training.workdir import Workdir
 
 logger = logging.getLogger(__name__)
 
 Backend = Callable[[Sequence[Trial], SweepFolder, Callable[[Trial], None]], None]
 
 
+def _workdir(trial: Trial, folder: SweepFolder) -> Workdir:
+    return Workdir(folder.workdir(trial.name), trial.config)
+
+
 def _results_if_finished(
     trial: Trial, folder: SweepFolder, inputs: TrialInputs
 ) -> results.Results | None:
     """A trial's results, if it has finished on its inputs as they are now."""
-    workdir = folder.workdir(trial.name)
+    workdir = _workdir(trial, folder)
     try:
-        check_config(workdir, trial.config)
-        if not results.is_finished(workdir, trial.config.train.epochs):
+        workdir.check_config()
+        if not workdir.is_finished():
             return None
-        check_inputs(workdir, inputs.fingerprints(trial.config))
-        return results.read_results(workdir)
+        workdir.check_inputs(inputs.fingerprints(workdir.pinned_config()))
+        return workdir.read_results()
     except InputError:  # The check before the trials, or the trial itself, meets the same error.
         return None
 
@@ -59,7 +61,7 @@ def _run_unfinished(
     finished = functools.partial(_results_if_finished, folder=folder, inputs=inputs)
     pending = [trial for trial in trials if not finished(trial)]
     if pending:
-        inputs.check(pending, [encoder_revision(folder.workdir(t.name), t.config) for t in pending])
+        inputs.check({trial.name: _workdir(trial, folder).pinned_config() for trial in pending})
     folder.write(sweep, trials)
     count = len(trials) - len(pending)
     logger.info(
@@ -69,8 +71,10 @@ def _run_unfinished(
     def ended(trial: Trial) -> None:
         nonlocal count
         count += 1
-        found = finished(trial)
-        outcome = f"validation P_k {100 * found['validation']['pk']:.2f}" if found else "failed"
+        outcome = "failed"
+        if trial_results := finished(trial):
+            pk = results.validation_pk(trial_results)
+            outcome = "finished" if pk is None else f"validation P_k {100 * pk:.2f}"
         logger.info("[%d/%d] %s: %s", count, len(trials), trial.name, outcome)
 
     if pending:
@@ -85,14 +89,8 @@ def run_sweep(
     if folder.path.is_file() or (folder.path / "run.json").exists():
         raise InputError(f"{folder.path} is a file or a single run. Choose another --workdir.")
     for trial in trials:
-        check_config(folder.workdir(trial.name), trial.config)
-    try:
-        lock = filelock.FileLock(folder.path / ".lock").acquire(blocking=False)
-    except filelock.Timeout as error:
-        raise InputError(
-            f"Another sweep is using {folder.path}. Wait for it, or choose another --workdir."
-        ) from error
-    with lock:
+        _workdir(trial, folder).check_config()
+    with storage.lock_folder(folder.path, "sweep"):
         failed = _run_unfinished(sweep, trials, folder, backend)
         folder.write(sweep, trials, failed)
     for trial in failed:

@@ -13,6 +13,7 @@ import submitit
 
 from seg_jax import storage
 from seg_jax.errors import InputError, brief
+from seg_jax.methods import outside
 from seg_jax.sweeps import worker
 from seg_jax.sweeps.folder import SweepFolder
 from seg_jax.sweeps.trials import Trial
@@ -29,14 +30,14 @@ _OURS = ("array", "error", "job-name", "nodes", "ntasks", "ntasks-per-node", "ou
 class _Job(submitit.helpers.Checkpointable):
     """Submitit requeues this when Slurm warns that time is up, and the run then resumes."""
 
-    def __call__(self, config: str, workdir: str, log: str) -> None:
+    def __call__(self, config: str, workdir: str, log: str, importable: Sequence[str] = ()) -> None:
         with Path(log).open("ab") as file:
             os.dup2(file.fileno(), 1)
             os.dup2(file.fileno(), 2)
         logging.getLogger().handlers.clear()
         if os.environ.get("SLURM_GPUS_ON_NODE", "0") != "0":
             os.environ.setdefault("JAX_PLATFORMS", "cuda")  # Without the plugin, fail.
-        worker.run(config, workdir)
+        worker.run(config, workdir, *importable)
 
 
 def parameters(options: Mapping[str, str], workers: int | None) -> dict[str, Any]:
@@ -100,6 +101,7 @@ def _submit(trials: Sequence[Trial], folder: SweepFolder, settings: dict[str, An
             [trial.config.to_json() for trial in trials],
             [str(folder.workdir(trial.name).absolute()) for trial in trials],
             [str(folder.log(trial.name).absolute()) for trial in trials],
+            [outside.FOLDERS] * len(trials),
         )
     except submitit.core.utils.FailedJobError as error:
         raise InputError(

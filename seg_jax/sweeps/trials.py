@@ -2,7 +2,7 @@
 
 import dataclasses
 import runpy
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +10,11 @@ from ml_collections import ConfigDict
 
 from seg_jax import storage
 from seg_jax.config import scripts
-from seg_jax.config.fields import check_field, flatten, resolve
-from seg_jax.config.loading import load_config
+from seg_jax.config.fields import flatten, resolve
+from seg_jax.config.loading import load_config, override
 from seg_jax.errors import InputError, located
-from seg_jax.training.workdir import run_name
+from seg_jax.options import check_field
+from seg_jax.training.run_names import run_name, with_suffix
 
 _TUNING = "encoder.finetune.epochs"
 
@@ -23,7 +24,8 @@ class Sweep:
     """What the `get_sweep()` of a sweep's file returns.
 
     Attributes:
-        trials: Pairs of a config and its overrides, as `load_config` takes them.
+        trials: Pairs of a config and its overrides, as `load_config` takes them. One with
+            `data.folds` becomes a trial for each fold.
         choose: Fields whose value is chosen on validation. Trials that differ in nothing but these
             and the seed make one row of the report.
         protocol: That of the report's table.
@@ -60,51 +62,67 @@ def read_sweep(path: Path) -> Sweep:
         return Sweep(list(sweep.trials), choose, sweep.protocol)
 
 
-def _entry(entry: Any) -> tuple[str, Mapping[str, Any], dict[str, Any]]:
-    """A trial's config file, its own overrides, and the fields that those give."""
+def _load(entry: Any) -> tuple[str, Mapping[str, Any], ConfigDict]:
+    """A trial's config file, its own overrides, and the config that those give."""
     match entry:
-        case (str() | Path() as path, Mapping() as own):
-            return str(path), own, flatten(load_config(path, own))
+        case (str() | Path() as path, Mapping() as overrides):
+            return str(path), overrides, load_config(path, overrides)
     raise InputError('expected a pair, such as ("configs/bilstm.py", {"seed": 1}).')
 
 
-def _trial(source: str, own: Mapping[str, Any], shared: Mapping[str, str]) -> Trial:
-    overrides = {**own, **shared}
-    config = resolve(load_config(source, overrides))
-    name = source
+def _trials(
+    source: str, overrides: Mapping[str, Any], config: ConfigDict, shared: Mapping[str, str]
+) -> Iterator[Trial]:
+    """An entry's trial or, if it has `data.folds` and names no `data.fold`, one for each fold."""
+    override(config, shared)
+    config, given = resolve(config), {**overrides, **shared}
     if config.data.path:
         # The folder stands in for every corpus, so trials that differed only in that are now one.
-        name = source.replace(f".py:{config.data.name}", ".py:")
-        config.data.name = overrides["data.name"] = "sample"
-    flags = [f"--config.{field}={value}" for field, value in overrides.items()]
-    named = set(own) - {"train.epochs"}  # More epochs go on in the same folder.
-    return Trial(run_name(name, config, named), config, (f"--config={source}", *flags))
+        config.data.name = given["data.name"] = "sample"
+    named = set(overrides) - {"train.epochs"}  # More epochs go on in the same folder.
+    folds: list[dict[str, int]] = [{}]
+    if config.data.folds and not config.data.fold and "data.fold" not in given:
+        folds = [{"data.fold": fold} for fold in range(config.data.folds)]
+    for fold in folds:
+        override(config := ConfigDict(config.to_dict()).lock(), fold)
+        flags = [f"--config.{field}={value}" for field, value in (given | fold).items()]
+        yield Trial(
+            run_name(source, config, named | set(fold)), config, (f"--config={source}", *flags)
+        )
 
 
-def expand(sweep: Sweep, shared: Mapping[str, str]) -> list[Trial]:
-    """The distinct trials, with the `shared` overrides in each one that has their fields."""
+def expand(sweep: Sweep, shared: Mapping[str, str], workdirs: Path = Path("trials")) -> list[Trial]:
+    """The distinct trials, with the `shared` overrides in each one that has their fields.
+
+    `workdirs` is the folder that will hold them, where some may have their names already.
+    """
     entries = []
     for number, entry in enumerate(sweep.trials, start=1):
         with located(f"trial {number}"):
-            entries.append(_entry(entry))
-    tunes = any(fields.get(_TUNING) for *_, fields in entries)
+            entries.append(_load(entry))
+    tunes = any(flatten(config).get(_TUNING) for *_, config in entries)
 
     trials: dict[str, Trial] = {}
     names = set()
-    for number, (source, own, fields) in enumerate(entries, start=1):
-        applied = {field: value for field, value in shared.items() if field in fields}
+    for number, (source, overrides, config) in enumerate(entries, start=1):
+        fields = flatten(config)
+        applied = {f: v for f, v in shared.items() if f in fields or f.startswith("data.sources.")}
         if tunes and not fields.get(_TUNING):  # To tune for less is not to tune the frozen too.
             applied.pop(_TUNING, None)
         with located(f"trial {number}"):
-            trial = _trial(source, own, applied)
-        if (key := trial.digest) not in trials:
-            if trial.name.casefold() in names:
-                trial = dataclasses.replace(trial, name=f"{trial.name}-{key[:8]}")
-            trials[key] = trial
-            names.add(trial.name.casefold())
+            for trial in _trials(source, overrides, config, applied):
+                if trial.digest in trials:
+                    continue
+                if trial.name.casefold() in names:
+                    name = with_suffix(workdirs / trial.name, trial.config).name
+                    trial = dataclasses.replace(trial, name=name)
+                trials[trial.digest] = trial
+                names.add(trial.name.casefold())
     if not trials:
         raise InputError("it has no trials. Add some.")
     valid = sorted({field for trial in trials.values() for field in flatten(trial.config)})
     for field in (*shared, *sweep.choose):
         check_field(field, valid)
+    if {"data.fold", "data.folds"} & set(sweep.choose):
+        raise InputError("folds are pooled, not chosen among. Take them out of choose.")
     return list(trials.values())

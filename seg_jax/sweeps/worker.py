@@ -18,19 +18,25 @@ logger = logging.getLogger("seg_jax.sweeps.worker")
 def _train(arguments: argparse.Namespace) -> None:
     import jax
 
+    from seg_jax.methods.outside import make_importable
     from seg_jax.runtime import backend
     from seg_jax.training.results import summarise
     from seg_jax.training.run import train_and_evaluate
 
     backend.start()
     logger.info("Process %d on %s, with %s.", os.getpid(), socket.gethostname(), jax.devices())
+    for folder in arguments.importable:
+        make_importable(folder)
     config = ConfigDict(json.loads(arguments.config))
     print(summarise(train_and_evaluate(config, arguments.workdir)))
 
 
-def run(config: str, workdir: str) -> None:
-    """Trains a config, given as JSON, and exits as seg_jax.main would."""
-    arguments = argparse.Namespace(config=config, workdir=workdir)
+def run(config: str, workdir: str, *importable: str) -> None:
+    """Trains a config, given as JSON, and exits as seg_jax.main would.
+
+    `importable` are the folders in which the sweep could find a user's own methods.
+    """
+    arguments = argparse.Namespace(config=config, workdir=workdir, importable=importable)
     cli.run(_train, lambda _: cli.Parser(__doc__).parse_args([], arguments))
 
 

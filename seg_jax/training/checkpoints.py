@@ -1,4 +1,4 @@
-"""Training state at the end of an epoch, in Orbax's format."""
+"""Training state after any step, in Orbax's format."""
 
 import contextlib
 import hashlib
@@ -14,14 +14,18 @@ import orbax.checkpoint as ocp
 from seg_jax import storage
 from seg_jax.errors import InputError, brief, located
 from seg_jax.runtime.parallel import Tree
+from seg_jax.training.position import History, Position
 
-FORMAT_VERSION = 1
-
-History = list[dict[str, Any]]
+FORMAT_VERSION = 2
 
 
-def _digest(arrays: Tree, history: History) -> str:
-    hasher = hashlib.sha256(json.dumps(history, sort_keys=True).encode())
+def saved_numbers(folder: Path) -> list[int]:
+    """The numbers of the checkpoints in a folder, which count up from 1 as a run goes on."""
+    return [int(path.name) for path in folder.glob("*") if path.name.isdigit()]
+
+
+def _digest(arrays: Tree, records: Any) -> str:
+    hasher = hashlib.sha256(json.dumps(records, sort_keys=True).encode())
     for leaf in jax.tree.leaves(arrays):
         hasher.update(np.ascontiguousarray(leaf).data)
     return hasher.hexdigest()
@@ -42,7 +46,7 @@ def _as_process_zero() -> Iterator[None]:
 
 
 class Checkpoints:
-    """Keeps the last two epochs, so that one damaged checkpoint costs one epoch."""
+    """Keeps the last two, so that a damaged one costs only the work since the one before."""
 
     @_as_process_zero()
     def __init__(self, folder: Path) -> None:
@@ -70,46 +74,49 @@ class Checkpoints:
         self._manager.close()
 
     @_as_process_zero()
-    def save(self, arrays: Tree, history: History) -> None:
-        """`history` has a record for each epoch so far."""
+    def save(self, arrays: Tree, history: History, position: Position) -> None:
         arrays = jax.device_get(arrays)
         progress = {
             "format_version": FORMAT_VERSION,
             "history": history,
-            "sha256": _digest(arrays, history),
+            "position": vars(position),
+            "sha256": _digest(arrays, [history, vars(position)]),
         }
         self._manager.save(
-            len(history),
+            (self._manager.latest_step() or 0) + 1,
             args=ocp.args.Composite(
                 arrays=ocp.args.StandardSave(arrays), progress=ocp.args.JsonSave(progress)
             ),
         )
 
+    def _read(self, number: int, fresh: Tree) -> tuple[Tree, History, Position]:
+        target = ocp.args.Composite(progress=ocp.args.JsonRestore())
+        progress = self._manager.restore(number, args=target).progress
+        with located(self._folder / str(number)):
+            storage.check_version(progress["format_version"], FORMAT_VERSION)
+        target = ocp.args.Composite(arrays=ocp.args.StandardRestore(jax.device_get(fresh)))
+        arrays, history = self._manager.restore(number, args=target).arrays, progress["history"]
+        if progress["format_version"] == 1:  # Those were saved only at the end of an epoch.
+            records, position = history, Position(len(history), steps=int(arrays["state"]["step"]))
+        else:
+            records, position = [history, progress["position"]], Position(**progress["position"])
+        if _digest(arrays, records) != progress["sha256"]:
+            raise ValueError("its checksum is wrong")
+        return arrays, history, position
+
     @_as_process_zero()
-    def restore(self, fresh: Tree) -> tuple[Tree, History]:
-        """The last saved arrays and history or, if there are none, `fresh` and no history."""
-        epoch = self._manager.latest_step()
-        if epoch is None:
-            return fresh, []
-        path = self._folder / str(epoch)
-        outcome = (
-            "resume from the one before" if len(self._manager.all_steps()) > 1 else "start over"
-        )
-        mend = f"Delete that folder and run again to {outcome}."
+    def restore(self, fresh: Tree) -> tuple[Tree, History, Position] | None:
+        """What was last saved, if anything. Its arrays have the shapes of those in `fresh`."""
+        if (number := self._manager.latest_step()) is None:
+            return None
         try:
-            progress = self._manager.restore(
-                epoch, args=ocp.args.Composite(progress=ocp.args.JsonRestore())
-            ).progress
-            with located(path):
-                storage.check_version(progress["format_version"], FORMAT_VERSION)
-            target = ocp.args.Composite(arrays=ocp.args.StandardRestore(jax.device_get(fresh)))
-            arrays = self._manager.restore(epoch, args=target).arrays
-            if _digest(arrays, progress["history"]) != progress["sha256"]:
-                raise ValueError("its checksum is wrong")
+            return self._read(number, fresh)
         except InputError:
             raise
         except Exception as error:  # Orbax and TensorStore raise many kinds, Exception among them.
+            has_another = len(self._manager.all_steps()) > 1
+            outcome = "resume from the one before" if has_another else "start over"
             raise InputError(
-                f"The checkpoint {path} is damaged ({brief(error)}). {mend}"
+                f"The checkpoint {self._folder / str(number)} is damaged ({brief(error)}). Delete "
+                f"that folder and run again to {outcome}."
             ) from error
-        return arrays, progress["history"]

@@ -1,8 +1,4 @@
-"""The training loop, which is the same for every method.
-
-All randomness comes from the seed with the epoch or the step, so a run that resumes from a
-checkpoint goes on exactly as it would have.
-"""
+"""The training loop, which is the same for every method: steps, validations and checkpoints."""
 
 import contextlib
 import logging
@@ -14,77 +10,104 @@ import jax
 import numpy as np
 from ml_collections import ConfigDict
 
-from seg_jax.methods.base import Method
-from seg_jax.metrics.windows import Windows
+from seg_jax.errors import InputError
 from seg_jax.runtime import hosts, parallel
 from seg_jax.runtime.parallel import Tree
-from seg_jax.training.checkpoints import History
 from seg_jax.training.journal import Journal
-from seg_jax.training.threshold import search_threshold
+from seg_jax.training.position import History, Position
 from seg_jax.training.trainer import Trainer, diverged
+from seg_jax.training.validation import Validation
 
 logger = logging.getLogger(__name__)
 
 
-def best_epoch(history: History) -> dict[str, Any]:
-    """The first of the epochs with the least validation P_k."""
+def best_record(history: History) -> dict[str, Any]:
+    """The first of the records with the least validation P_k."""
     return min(history, key=lambda record: record["validation_pk"])
 
 
-def _finished(history: History, train: ConfigDict) -> bool:
-    stale = len(history) - best_epoch(history)["epoch"] if history else 0
-    return len(history) >= train.epochs or stale >= train.patience
+def _at_the_end(position: Position, train: ConfigDict) -> bool:
+    return position.epochs >= train.epochs or 0 < train.decay_steps <= position.steps
+
+
+def _finished(history: History, position: Position, train: ConfigDict) -> bool:
+    stale = len(history) - 1 - history.index(best_record(history)) if history else 0
+    return _at_the_end(position, train) or stale >= train.patience
+
+
+def _validates(position: Position, train: ConfigDict) -> bool:
+    if train.validate_every:
+        return position.steps % train.validate_every == 0 or _at_the_end(position, train)
+    return position.batches == 0 or _at_the_end(position, train)
+
+
+def _validate(trainer: Trainer, validation: Validation, inputs: Any) -> dict[str, Any]:
+    """The record of the parameters as they are now."""
+    position, loss = trainer.position, trainer.take_mean_loss()
+    probabilities = [o.probabilities for o in trainer.system.predict(trainer.params, inputs)]
+    if not np.isfinite(np.concatenate(probabilities)).all():
+        raise diverged("validation probabilities", position.epoch)
+    choice = validation.choose(probabilities, trainer.system.thresholds)
+    within = {"epochs_done": position.epochs + position.fraction} if position.batches else {}
+    return {"epoch": position.epoch, **within, "step": position.steps, "loss": loss, **choice}
+
+
+def _resume(trainer: Trainer, journal: Journal, folder: Path) -> tuple[Tree, History]:
+    """Restores the trainer, and returns the best parameters so far, and the history."""
+    fresh = {"state": trainer.state, "best": jax.tree.map(np.array, trainer.params)}
+    arrays, history, position = journal.restore(fresh)
+    if position.epoch > trainer.settings.epochs:
+        raise InputError(
+            f"{folder} has run {position.epoch} epochs. Set train.epochs to that or more."
+        )
+    if position.batches:
+        logger.info("Resuming after step %d, in epoch %d.", position.steps, position.epoch)
+    elif position.epochs:
+        logger.info("Resuming after epoch %d.", position.epochs)
+    trainer.state, trainer.position = parallel.replicate(arrays["state"]), position
+    return arrays["best"], history
 
 
 def fit(
-    method: Method,
-    settings: ConfigDict,
-    seed: int,
-    workdir: Path,
-    train: Any,
-    validation: Any,
-    windows: Windows,
+    trainer: Trainer, validation: Validation, inputs: Any, folder: Path
 ) -> tuple[Tree, History]:
-    """Trains until validation P_k stops improving, resuming from any checkpoint in `workdir`.
+    """Trains until validation P_k stops improving, resuming from any checkpoint.
 
     Args:
-        method: What to train.
-        settings: The `train` section of a config.
-        seed: Fixes every random choice.
-        workdir: Gets the checkpoints and the logs.
-        train: The training split, as the method prepared it.
-        validation: The validation split, likewise.
-        windows: The windows over the validation split's references.
+        trainer: Has the system, the training split and the settings.
+        validation: Chooses among thresholds and parameters.
+        inputs: The validation split, as the system prepared it.
+        folder: Gets the checkpoints and the logs.
 
     Returns:
-        The parameters of the best epoch, and a record for every epoch.
+        The best parameters, and a record of every validation.
     """
-    trainer = Trainer(method, settings, seed)
-    with contextlib.closing(Journal(workdir)) as journal:
-        arrays, history = journal.restore({"state": trainer.state, "best": trainer.state["params"]})
-        trainer.state, best = parallel.replicate(arrays["state"]), arrays["best"]
-        if history:
-            logger.info("Resuming after epoch %d.", len(history))
-
-        while not _finished(history, settings):
-            epoch, start = len(history) + 1, time.perf_counter()
-            loss = trainer.run_epoch(train, epoch)
-            outputs = method.predict(trainer.params, validation)
-            probabilities = [output.probabilities for output in outputs]
-            if not np.isfinite(np.concatenate(probabilities)).all():
-                raise diverged("validation probabilities", epoch)
-            threshold, pk = search_threshold(windows, probabilities, method.thresholds)
-            seconds = round(time.perf_counter() - start, 3)
-            record = {
-                "epoch": epoch,
-                "loss": loss,
-                "validation_pk": pk,
-                "threshold": threshold,
-                "seconds": seconds,
-            }
-            history.append(hosts.broadcast(record))  # So that all processes stop at one epoch.
-            if best_epoch(history)["epoch"] == epoch:
-                # A copy, since the next step writes over the state's own memory.
-                best = jax.tree.map(np.array, trainer.params)
-            journal.record({"state": trainer.state, "best": best}, history)
+    train = trainer.settings
+    with contextlib.closing(
+        Journal(folder, "step" if train.validate_every else "epoch")
+    ) as journal:
+        best, history = _resume(trainer, journal, folder)
+        position, start = trainer.position, time.perf_counter()
+        while not _finished(history, position, train):
+            for _ in trainer.steps():
+                validated = _validates(position, train)
+                is_asked_for = (
+                    train.checkpoint_every and position.steps % train.checkpoint_every == 0
+                )
+                if not (validated or is_asked_for or journal.is_overdue(position.steps)):
+                    continue
+                record = _validate(trainer, validation, inputs) if validated else None
+                trainer.read_losses()
+                position.seconds += time.perf_counter() - start
+                if record:
+                    record["seconds"], position.seconds = round(position.seconds, 3), 0.0
+                    history.append(hosts.broadcast(record))  # So that all processes stop together.
+                    if best_record(history) is history[-1]:
+                        # A copy, since the next step writes over the state's own memory.
+                        best = jax.tree.map(np.array, trainer.params)
+                arrays = {"state": trainer.state, "best": best}
+                journal.save(arrays, history, position, validated=validated)
+                start = time.perf_counter()
+                if _finished(history, position, train):
+                    break
     return best, history

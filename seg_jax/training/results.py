@@ -2,6 +2,8 @@
 
 import importlib.metadata
 import platform
+import statistics
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,15 +11,44 @@ import jax
 
 import seg_jax
 from seg_jax import storage
+from seg_jax.data.splits import is_the_sample
+from seg_jax.metrics.predictions import Prediction
+from seg_jax.metrics.scores import score, score_no_boundaries
 from seg_jax.metrics.table import format_table
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SCORED_SPLITS = ("validation", "test")
 
 Results = dict[str, Any]
 
 _FILE = "results.json"
 _LIBRARIES = ("jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "transformers", "nltk", "numpy")
+
+
+def _scores(predictions: Mapping[str, list[Prediction]]) -> Results:
+    def by_split(scorer: Any) -> Results:
+        return {s: scorer(predictions[s]) if predictions.get(s) else None for s in SCORED_SPLITS}
+
+    return {**by_split(score), "no_boundaries": by_split(score_no_boundaries)}
+
+
+def score_splits(predictions: Mapping[str, list[Prediction]]) -> Results:
+    """Each split's scores beside those of no boundaries, and the same for each source."""
+    by_source = {
+        source: _scores(
+            {split: [p for p in ps if p.source == source] for split, ps in predictions.items()}
+        )
+        for source in dict.fromkeys(p.source for p in predictions["test"] if p.source)
+    }
+    return _scores(predictions) | ({"sources": by_source} if by_source else {})
+
+
+def validation_pk(results: Results) -> float | None:
+    """What validation goes by: in a mixture, the mean over the sources that have a weight."""
+    sources = results["config"]["data"].get("sources", {})
+    parts = [results["sources"][name] for name in sources if sources[name]["weight"]] or [results]
+    figures = [part["validation"]["pk"] for part in parts if part["validation"]]
+    return statistics.fmean(figures) if figures else None
 
 
 def write_results(workdir: Path, results: Results) -> None:
@@ -35,38 +66,42 @@ def has_results(workdir: Path) -> bool:
 
 def read_results(workdir: Path) -> Results:
     keys = (*SCORED_SPLITS, "no_boundaries", "config", "threshold", "best_epoch", "epochs")
-    mend = "Delete it and run again to rebuild it from the checkpoints."
-    return storage.read_json(workdir / _FILE, FORMAT_VERSION, (*keys, "data_fingerprint"), mend)
+    hint = "Delete it and run again to rebuild it from the checkpoints."
+    return storage.read_json(workdir / _FILE, FORMAT_VERSION, (*keys, "data_fingerprint"), hint)
 
 
 def is_finished(workdir: Path, epochs: int) -> bool:
     """Whether the folder has all the outputs of a run with that `train.epochs`."""
-    outputs = [
-        "model/model.json",
-        "model/weights.safetensors",
-        *(f"predictions/{split}.jsonl" for split in SCORED_SPLITS),
-    ]
-    return (
-        has_results(workdir)
-        and read_results(workdir)["config"]["train"]["epochs"] == epochs
-        and all((workdir / output).exists() for output in outputs)
-    )
+    if not has_results(workdir):
+        return False
+    results = read_results(workdir)
+    outputs = ["model/model.json", "model/weights.safetensors"]
+    outputs += [f"predictions/{split}.jsonl" for split in SCORED_SPLITS if results[split]]
+    is_whole = all((workdir / output).exists() for output in outputs)
+    return is_whole and results["config"]["train"]["epochs"] == epochs
 
 
 def summarise(results: Results) -> str:
     """Validation and test scores, each beside those of no boundaries."""
-    method, data = results["config"]["method"], results["config"]["data"]
-    rows = []
+    config, rows = results["config"], []
+    method = config["method"]
     for split in SCORED_SPLITS:
-        rows.append((f"{split}: {method}", results[split]))
-        if method != "no_boundaries":
-            rows.append((f"{split}: no boundaries", results["no_boundaries"][split]))
-    lines = [
-        format_table(rows),
-        f"Validation chose epoch {results['best_epoch']} of {results['epochs']}, and the threshold "
-        f"{results['threshold']:.2f}.",
-    ]
-    if data["name"] == "sample" and not data["path"]:
+        for source, part in results.get("sources", {"": results}).items():
+            name = f"{split}, {source}" if source else split
+            if part[split]:
+                rows.append((f"{name}: {method}", part[split]))
+            if part[split] and method != "no_boundaries":
+                rows.append((f"{name}: no boundaries", part["no_boundaries"][split]))
+    lines = [format_table(rows)]
+    if results["epochs"]:
+        step = f" (step {results['best_step']})" if config["train"].get("validate_every") else ""
+        lines.append(
+            f"Validation chose epoch {results['best_epoch']}{step} of {results['epochs']}, and the "
+            f"threshold {results['threshold']:.2f}."
+        )
+    if "sources" in results and (pk := validation_pk(results)) is not None:
+        lines.append(f"The mean validation P_k of the sources with a weight is {100 * pk:.2f}.")
+    if is_the_sample(config["data"]):
         lines.append(
             "This score is a demonstration: the sample is small, model-written and model-labelled. "
             "Set --config.data.path to a real corpus."

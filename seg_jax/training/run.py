@@ -1,123 +1,132 @@
 """The stages of a run: read, fine-tune, prepare, train, save, score."""
 
-import functools
+import dataclasses
 import logging
 import os
-import socket
-from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import jax
 from ml_collections import ConfigDict
 
 from seg_jax import storage
-from seg_jax.config.fields import PATH_FIELDS, flatten, resolve
-from seg_jax.data.document import Document
-from seg_jax.data.splits import fingerprint, load_splits
-from seg_jax.errors import InputError
+from seg_jax.batching.rows import Sentences
+from seg_jax.config.fields import flatten, options_of, resolve
+from seg_jax.data.mixtures import Mixture, weights_of
+from seg_jax.data.splits import Splits, check_trainable, main_splitter
 from seg_jax.inference.saved_model import Model
-from seg_jax.methods.base import Method
-from seg_jax.methods.table import build_method
-from seg_jax.metrics.predictions import write_predictions
-from seg_jax.metrics.scores import score, score_no_boundaries
-from seg_jax.metrics.windows import Windows
+from seg_jax.methods.table import METHODS, BuiltMethod, build_method
+from seg_jax.metrics.segmentations import check_scorable
 from seg_jax.runtime import compilation, hosts
-from seg_jax.training import finetune, loop, results
-from seg_jax.training.workdir import (
-    check_config,
-    claim,
-    encoder_fingerprint,
-    encoder_revision,
-    mark_finished,
-    pin_tuned_encoder,
-    progress,
-    saved_epochs,
-)
+from seg_jax.runtime.parallel import Tree
+from seg_jax.systems.base import Trainable
+from seg_jax.training import finetune, loop, results, reuse
+from seg_jax.training.inputs import MethodInputs
+from seg_jax.training.trainer import Trainer
+from seg_jax.training.validation import Validation
+from seg_jax.training.workdir import Workdir
 
 logger = logging.getLogger(__name__)
 
 
-def _choose_first_process(workdir: Path, config: ConfigDict) -> None:
-    """Leaves the workdir to the host that has it, whose process may have a new number by now."""
-    with hosts.together():
-        own = progress(workdir, config)
-    hosts.choose_first(own)
-    if jax.process_count() > 1 and hosts.is_first():
-        host = f"{socket.gethostname()}, process {jax.process_index()}"
-        if own:
-            logger.info("%s is on %s.", workdir, host)
-        else:
-            logger.warning("No host has a run in %s, so a new one starts on %s.", workdir, host)
+@dataclasses.dataclass(frozen=True)
+class _Prepared:
+    """A method with its statistics, each split as it reads it, and any parameters to start from."""
+
+    method: BuiltMethod
+    inputs: dict[str, Any]
+    start: Tree
 
 
-def _check_resumable(workdir: Path, config: ConfigDict) -> None:
-    """Refuses to replace a finished run's outputs with anything but their own continuation."""
-    saved = saved_epochs(workdir)
-    if not saved and results.has_results(workdir):
-        raise InputError(
-            f"{workdir} has results but no checkpoint to go on from. Delete its results.json to "
-            "train it again from the start, or choose another --workdir."
-        )
-    if saved and max(saved) > config.train.epochs:
-        raise InputError(
-            f"{workdir} has run {max(saved)} epochs. Set train.epochs to that or more."
-        )
-
-
-def _check_learnable(train: list[Document]) -> None:
-    if all(len(document.segments) == 1 for document in train):
-        raise InputError(
-            "No training document has two sections, so there is no boundary to learn. Mark the "
-            "sections: in Markdown, with headings such as '## History'."
-        )
-
-
-def _method_for(splits: Mapping[str, list[Document]], settings: Mapping[str, Any]) -> Method:
-    method = build_method(settings)
-    for documents in splits.values():
-        method.check(documents)
-    method.study(splits["train"])
-    return method
-
-
-def _train_and_score(
-    method: Method, splits: Mapping[str, list[Document]], config: ConfigDict, workdir: Path
-) -> results.Results:
-    tuned = config.encoder.finetune.epochs > 0
-    if tuned:
-        folder = finetune.tuned_encoder(config.encoder, splits, workdir)
-        method = _method_for(splits, {**config, "encoder": {**config.encoder, "name": str(folder)}})
-        hosts.first(lambda: pin_tuned_encoder(workdir, method.encoder.identity["sha256"]))
-
-    inputs = {}
+def _check_splits(method: BuiltMethod, splits: Splits, config: ConfigDict) -> None:
+    if isinstance(method.system, Trainable) or config.encoder.finetune.epochs:
+        check_trainable(splits, config.data)
     for split, documents in splits.items():
-        sentences = sum(map(len, documents))
-        logger.info("Preparing %s: %d documents, %d sentences.", split, len(documents), sentences)
-        inputs[split] = method.prepare(documents)
-    method.calibrate(inputs["train"])
+        if documents:
+            method.system.check(documents, training=split == "train")
+        if method.encoder.reads_own_vectors:
+            method.encoder.sentence_vectors()(documents)
+        if documents and split != "train":
+            check_scorable([document.segments for document in documents])
 
-    windows = Windows([document.segments for document in splits["validation"]])
-    params, history = loop.fit(
-        method, config.train, config.seed, workdir, inputs["train"], inputs["validation"], windows
+
+def _check_hosts_agree(config: ConfigDict, fingerprints: dict[str, str]) -> None:
+    fields = flatten(config)
+    options = options_of(fields)
+    hosts.check_same(
+        config=storage.digest({f: value for f, value in fields.items() if not options[f].path}),
+        data=fingerprints["headings_fingerprint"],
+        encoder=fingerprints["encoder_fingerprint"],
+        code=fingerprints.get("code_fingerprint", ""),
+        start=fingerprints.get("start_fingerprint", ""),
+        devices=str(jax.local_device_count()),
     )
-    best = loop.best_epoch(history)
-    model = Model(config.method, method, params, best["threshold"], config.data.splitter, tuned)
-    hosts.first(lambda: model.save(workdir / "model"))
 
-    scores, baseline = {}, {}
-    for split in results.SCORED_SPLITS:
-        predictions = model.predict(splits[split], inputs[split])
-        path = workdir / "predictions" / f"{split}.jsonl"
-        hosts.first(functools.partial(write_predictions, path, predictions))
-        scores[split], baseline[split] = score(predictions), score_no_boundaries(predictions)
-    return {
-        "threshold": model.threshold,
+
+def _tune_encoder(
+    opened: MethodInputs, splits: Splits, config: ConfigDict, workdir: Workdir
+) -> MethodInputs:
+    settings = config.to_dict()
+    settings["encoder"]["name"] = str(finetune.tuned_encoder(config, splits, workdir.path))
+    method = build_method(settings)
+    workdir.pin_tuned_encoder(method.encoder.record()["sha256"])
+    return dataclasses.replace(opened, method=method)
+
+
+def _prepare(opened: MethodInputs, splits: Splits, seed: int) -> _Prepared:
+    system, start = opened.method.system, opened.start
+    sentences = {split: Sentences(documents) for split, documents in splits.items() if documents}
+    for split, text in sentences.items():
+        logger.info(
+            "Preparing %s: %d documents, %d sentences.", split, len(text.documents), len(text)
+        )
+    # Only an untrained system can lack a training split, and it never reads a label.
+    studied = sentences.get("train") or Sentences(splits["validation"] + splits["test"])
+    fitted = system.fit(studied, seed)
+    with hosts.together():
+        system.statistics = start.statistics(fitted) if start else fitted
+    inputs = {split: system.prepare(text) for split, text in sentences.items()}
+    return _Prepared(opened.method, inputs, start and start.params)
+
+
+def _reuse_key(method: BuiltMethod, remat: bool, fingerprints: dict[str, str]) -> str | None:
+    """All that `_prepare` depends on. There is none for a user's code, which may change unseen."""
+    if method.name in METHODS and isinstance(method.system, Trainable) and jax.process_count() == 1:
+        return storage.digest(
+            [method.name, method.options, method.encoder.record(), remat, fingerprints]
+        )
+    return None
+
+
+def _train(
+    prepared: _Prepared, splits: Splits, config: ConfigDict, workdir: Workdir
+) -> tuple[Tree, results.Results]:
+    """The parameters that validation chooses, and what the results say of that choice."""
+    system, weights = prepared.method.system, weights_of(config.data)
+    if not isinstance(system, Trainable):
+        return {}, {"threshold": system.thresholds[0], "best_epoch": 0, "best_step": 0, "epochs": 0}
+    mixture = Mixture(splits["train"], weights)
+    for name, passes in mixture.passes.items():
+        logger.info("An epoch goes through %s %.2f times.", name, passes)
+    trainer = Trainer(
+        system, prepared.inputs["train"], mixture, config.train, config.seed, prepared.start
+    )
+    validation = Validation(splits["validation"], weights)
+    params, history = loop.fit(trainer, validation, prepared.inputs["validation"], workdir.path)
+    best = loop.best_record(history)
+    choice = {
+        "threshold": best["threshold"],
         "best_epoch": best["epoch"],
-        "epochs": len(history),
-        **scores,
-        "no_boundaries": baseline,
+        "best_step": best.get("step"),
     }
+    return params, {**choice, "epochs": history[-1]["epoch"]}
+
+
+def _score(model: Model, prepared: _Prepared, splits: Splits, workdir: Workdir) -> results.Results:
+    predictions = {}
+    for split in filter(splits.get, results.SCORED_SPLITS):
+        predictions[split] = model.predict(splits[split], prepared.inputs[split])
+        workdir.save_predictions(split, predictions[split])
+    return results.score_splits(predictions)
 
 
 def train_and_evaluate(config: ConfigDict, workdir: str | os.PathLike[str]) -> results.Results:
@@ -132,37 +141,33 @@ def train_and_evaluate(config: ConfigDict, workdir: str | os.PathLike[str]) -> r
     """
     compilation.use_cache()
     with hosts.together():
-        config, workdir = resolve(config), storage.local_path(workdir, "The workdir")
-    _choose_first_process(workdir, config)
-    hosts.first(lambda: check_config(workdir, config))
-    settings = config.to_dict()
-    settings["encoder"]["revision"] = hosts.first(lambda: encoder_revision(workdir, config))
+        config = resolve(config)
+        folder = Workdir(storage.local_path(workdir, "The workdir"), config)
+    folder.choose_first_process()
+    folder.check_config()
+    config = folder.pinned_config()
+
     with hosts.together():
-        splits = load_splits(config.data)
-        _check_learnable(splits["train"])
-        method = _method_for(splits, settings)
-        if config.encoder.finetune.epochs and not method.uses_encoder:
-            raise InputError(
-                f"{config.method} uses no encoder here. Set encoder.finetune.epochs to 0."
-            )
-        data, encoder = fingerprint(splits, config.model), method.settings()["encoder"]
-    hosts.check_same(
-        config=storage.digest({f: v for f, v in flatten(config).items() if f not in PATH_FIELDS}),
-        data=data,
-        encoder=encoder_fingerprint(encoder),
-        devices=str(jax.local_device_count()),
-    )
+        splits, corpus_fingerprints = reuse.corpus(config.data)
+        opened = MethodInputs.open(config)
+        _check_splits(opened.method, splits, config)
+        fingerprints = corpus_fingerprints | opened.fingerprints()
+    _check_hosts_agree(config, fingerprints)
 
-    def finish(found: results.Results) -> None:
-        record = {**found, "config": config.to_dict(), "data_fingerprint": data}
-        results.write_results(workdir, record)
-        mark_finished(workdir, config.train.epochs)
-
-    with hosts.held(claim(workdir, config, data, encoder)):
-        if hosts.first(lambda: results.is_finished(workdir, config.train.epochs)):
-            logger.info("The run in %s has already finished.", workdir)
-        else:
-            hosts.first(lambda: _check_resumable(workdir, config))
-            found = _train_and_score(method, splits, ConfigDict(settings), workdir)
-            hosts.first(lambda: finish(found))
-        return hosts.first(lambda: results.read_results(workdir))
+    with folder.claimed(fingerprints, opened.method.encoder.record().get("revision", "")):
+        if folder.is_finished():
+            logger.info("The run in %s has already finished.", folder.path)
+            return folder.read_results()
+        if isinstance(opened.method.system, Trainable):
+            folder.check_resumable()
+        if tuned := config.encoder.finetune.epochs > 0:
+            opened = _tune_encoder(opened, splits, config, folder)
+        key = _reuse_key(opened.method, config.encoder.remat, fingerprints)
+        prepared = reuse.last("system", key, lambda: _prepare(opened, splits, config.seed))
+        params, choice = _train(prepared, splits, config, folder)
+        model = Model(
+            prepared.method, params, choice["threshold"], main_splitter(config.data), tuned
+        )
+        folder.save_model(model)
+        folder.save_results(choice | _score(model, prepared, splits, folder) | corpus_fingerprints)
+        return folder.read_results()

@@ -1,19 +1,27 @@
-"""A method's training state, and one epoch of steps on it."""
+"""A system's training state, and the steps that change it.
 
+All randomness comes from the seed with the epoch or the step, so a run that resumes from a
+checkpoint goes on exactly as it would have.
+"""
+
+import collections
 import math
 from collections.abc import Iterator
 from typing import Any
 
 import jax
 import numpy as np
-import optax
 from ml_collections import ConfigDict
 from tqdm.auto import tqdm
 
+from seg_jax.data.mixtures import Mixture
 from seg_jax.errors import InputError
-from seg_jax.methods.base import Method
 from seg_jax.runtime import parallel
 from seg_jax.runtime.parallel import Tree
+from seg_jax.runtime.prefetch import in_background
+from seg_jax.systems.base import Trainable
+from seg_jax.training.optimizer import build_optimizer, learning_rate
+from seg_jax.training.position import Position
 
 
 def diverged(what: str, epoch: int) -> InputError:
@@ -25,44 +33,98 @@ def diverged(what: str, epoch: int) -> InputError:
     )
 
 
-class Trainer:
-    """A method's parameters and optimizer, and the step that updates them."""
+def _compiled(system: Trainable, train: ConfigDict) -> tuple[Any, Any]:
+    """The optimizer's `init` and the step, shared by a system's runs with those settings."""
+    encoder_share = train.encoder_learning_rate / train.learning_rate or 1.0
+    settings = train.weight_decay, train.clip_norm, encoder_share
+    if (key := (*settings, train.accumulate)) not in system.compiled_steps:
+        optimizer = build_optimizer(*settings)
+        step = parallel.train_step(system.loss, optimizer, train.accumulate)
+        system.compiled_steps[key] = jax.jit(optimizer.init), step
+    return system.compiled_steps[key]
 
-    def __init__(self, method: Method, train: ConfigDict, seed: int) -> None:
-        self._method, self._train, self._seed = method, train, seed
-        optimizer = optax.adam(train.learning_rate)
-        self._step = parallel.train_step(method.loss, optimizer, train.accumulate)
-        params = method.init(jax.random.key(seed))
+
+class Trainer:
+    """Trains a system on one split.
+
+    Args:
+        system: What to train.
+        inputs: The split, as the system prepared it.
+        mixture: Draws each epoch's documents from the split.
+        train: That section of a config.
+        seed: Fixes every random choice.
+        start: The first parameters. By default they are drawn at random.
+    """
+
+    def __init__(
+        self,
+        system: Trainable,
+        inputs: Any,
+        mixture: Mixture,
+        train: ConfigDict,
+        seed: int,
+        start: Tree = None,
+    ) -> None:
+        self.system, self._inputs, self._mixture = system, inputs, mixture
+        self.settings, self._seed = train, seed
+        init_optimizer, self._step = _compiled(system, train)
+        params = jax.tree.map(np.array, start) if start else system.init(jax.random.key(seed))
         state = {
             "params": params,
-            "optimizer": jax.jit(optimizer.init)(params),
+            "optimizer": init_optimizer(params),
             "step": np.zeros((), np.int32),
         }
-        if method.averages:
+        if system.averages:
             state["average"] = jax.tree.map(np.array, params)
-        self.state = parallel.replicate(state)
+        self.state, self.position = parallel.replicate(state), Position()
+        self._unread_losses: collections.deque[Tree] = collections.deque()
 
     @property
     def params(self) -> Tree:
         """Those to predict with."""
         return self.state.get("average", self.state["params"])
 
-    def run_epoch(self, inputs: Any, epoch: int) -> float | None:
-        """Trains on every batch once. Returns the mean loss, if there was any."""
+    def read_losses(self, leave: int = 0) -> None:
+        """Adds the steps' losses to `position`, which waits for all but the last `leave` steps."""
+        while len(self._unread_losses) > leave:
+            total, count = jax.device_get(self._unread_losses.popleft())
+            self.position.loss_sum += float(total)
+            self.position.loss_count += float(count)
+            if not math.isfinite(self.position.loss_sum):
+                raise diverged("loss", self.position.epoch)
+
+    def take_mean_loss(self) -> float | None:
+        """The mean since this was last called, if there has been any loss."""
+        self.read_losses()
+        total, count = self.position.loss_sum, self.position.loss_count
+        self.position.loss_sum = self.position.loss_count = 0.0
+        return total / count if count else None
+
+    def steps(self) -> Iterator[None]:
+        """Takes the steps that are left of the current epoch, and yields after each.
+
+        It yields once even if the epoch has no batch.
+        """
+        position, epoch = self.position, self.position.epochs + 1
         random = np.random.default_rng([self._seed, epoch])
-        steps, batches = self._method.batches(inputs, self._train.batch_size, random)
-        warmup = self._train.warmup_epochs
-        # PyTorch's LinearLR: from a third of the learning rate up to all of it.
-        rate = 1 / 3 + 2 / 3 * (epoch - 1) / warmup if epoch <= warmup else 1.0
+        drawn = self._mixture.draw(random)
+        plan = self.system.batches(self._inputs, drawn, self.settings.batch_size, random)
+        batches, constants = in_background(plan[position.batches :]), self.system.constants
+        for batch in tqdm(
+            batches, f"Epoch {epoch}", len(plan), False, initial=position.batches, disable=None
+        ):
+            rate = learning_rate(self.settings, position.steps, position.epochs + position.fraction)
+            self.state, loss = self._step(self.state, constants, batch, self._seed, rate)
+            position.steps, position.batches = position.steps + 1, position.batches + 1
+            position.fraction = position.batches / len(plan)
+            self._unread_losses.append(loss)
+            self.read_losses(leave=1)  # The devices have the next step by now, and never wait.
+            if position.batches < len(plan):
+                yield
+        position.epochs, position.batches, position.fraction = epoch, 0, 0.0
+        yield
 
-        def losses() -> Iterator[Tree]:
-            for batch in tqdm(batches, f"Epoch {epoch}", steps, leave=False, disable=None):
-                self.state, loss = self._step(self.state, batch, self._seed, rate)
-                yield loss
-
-        total = terms = 0.0
-        for batch_total, batch_count in parallel.one_behind(losses()):
-            total, terms = total + float(batch_total), terms + float(batch_count)
-            if not math.isfinite(total):
-                raise diverged("loss", epoch)
-        return total / terms if terms else None
+    def run_epoch(self) -> float | None:
+        """Takes an epoch's `steps` with no pause, and returns their mean loss."""
+        collections.deque(self.steps(), maxlen=0)
+        return self.take_mean_loss()

@@ -1,171 +1,167 @@
-"""A run's folder: what it is called, and the guards that keep two runs from sharing one."""
+"""A run's folder, and the guards that keep two runs from sharing one."""
 
 import contextlib
-import re
-from collections.abc import Iterable, Iterator, Mapping
+import functools
+import logging
+import socket
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import ParamSpec, TypeVar
 
-import filelock
+import jax
 from ml_collections import ConfigDict
 
 from seg_jax import storage
-from seg_jax.config.defaults import default_config
-from seg_jax.config.fields import flatten
 from seg_jax.errors import InputError
+from seg_jax.inference.saved_model import Model
+from seg_jax.metrics.predictions import Prediction, write_predictions
+from seg_jax.runtime import hosts
+from seg_jax.training import results, run_record
+from seg_jax.training.checkpoints import saved_numbers
+from seg_jax.training.run_record import ELSEWHERE
 
-FORMAT_VERSION = 1
+logger = logging.getLogger(__name__)
 
-_RECORD = "run.json"
+P = ParamSpec("P")
+T = TypeVar("T")
+
 _OUTPUTS = ("checkpoints", "encoder", "model", "predictions", "results.json", "metrics.jsonl")
-_ELSEWHERE = "Choose another --workdir."
 
 
-def _read_record(workdir: Path) -> dict[str, Any] | None:
-    if not (workdir / _RECORD).exists():
-        return None
-    keys = ("config", "data_fingerprint", "encoder_fingerprint", "encoder_revision", "finished_at")
-    return storage.read_json(workdir / _RECORD, FORMAT_VERSION, keys, f"Restore it. {_ELSEWHERE}")
+def _in_the_first_process(function: Callable[P, T]) -> Callable[P, T]:
+    @functools.wraps(function)
+    def shared(*arguments: P.args, **keywords: P.kwargs) -> T:
+        return hosts.first(lambda: function(*arguments, **keywords))
+
+    return shared
 
 
-def _differences(record: Mapping[str, Any], config: ConfigDict) -> list[str]:
-    # A field that did not exist when the run began had, in effect, its default.
-    old, new = flatten(default_config("")) | flatten(record["config"]), flatten(config)
-    del old["encoder.remat"], new["encoder.remat"]  # It changes memory, and no result.
-    # Raising the epochs can be taken back, until it has given new results.
-    if new["train.epochs"] >= (record["finished_at"] or old["train.epochs"]):
-        del old["train.epochs"], new["train.epochs"]
-    return [
-        f"{field} is {old.get(field)!r} there and {new.get(field)!r} here"
-        for field in sorted(old | new)
-        if old.get(field) != new.get(field)
-    ]
+class Workdir:
+    """The folder of one config's run.
 
-
-def run_name(config_path: str, config: ConfigDict, overridden: Iterable[str]) -> str:
-    """<config>-<data>, and a suffix for the overridden fields of a resolved config."""
-    values = flatten(config)
-    file, _, preset = config_path.partition(".py:")
-    name = Path(file).name.removesuffix(".py")
-    data = Path(config.data.path).name or config.data.name
-    fields = sorted(set(overridden) - {"data.path", "data.name"})
-    words = [word for word in preset.split(",") if word and word != data]
-    words += [f"{field.split('.', 1)[-1]}={values[field]}" for field in fields]
-    suffix = "".join(f"-{word}" for word in words)
-    if not re.fullmatch(r"[\w.=+-]{0,80}", suffix):
-        suffix = f"-{storage.digest(suffix)[:8]}"
-    return f"{name}-{data}{suffix}"
-
-
-def default_workdir(config_path: str, config: ConfigDict, overridden: Iterable[str]) -> Path:
-    workdir = Path("runs", run_name(config_path, config, overridden))
-    # An edited config file, or another corpus of the same name, must not meet a refusal.
-    if (record := _read_record(workdir)) and _differences(record, config):
-        return workdir.with_name(f"{workdir.name}-{storage.digest(flatten(config))[:8]}")
-    return workdir
-
-
-def check_config(workdir: Path, config: ConfigDict) -> None:
-    """Refuses a folder that holds anything but a run of this config."""
-    if workdir.exists() and not workdir.is_dir():
-        raise InputError(f"{workdir} is a file. {_ELSEWHERE}")
-    if record := _read_record(workdir):
-        if differences := _differences(record, config):
-            raise InputError(
-                f"{workdir} holds a run with another config: {'; '.join(differences)}. Only "
-                f"train.epochs may grow. {_ELSEWHERE}"
-            )
-    elif found := [name for name in _OUTPUTS if (workdir / name).exists()]:
-        raise InputError(
-            f"{workdir} has no {_RECORD}, so its {found[0]} is not known to be from this config, "
-            f"and would be overwritten. {_ELSEWHERE}"
-        )
-
-
-def saved_epochs(workdir: Path) -> list[int]:
-    """Those that have a checkpoint."""
-    return [int(path.name) for path in workdir.glob("checkpoints/*") if path.name.isdigit()]
-
-
-def progress(workdir: Path, config: ConfigDict) -> int:
-    """Ranks the hosts' folders: 0 for no run, 1 for another config's, then more for each epoch."""
-    if not (record := _read_record(workdir)):
-        return int(any((workdir / name).exists() for name in _OUTPUTS))
-    # A run that has gone past train.epochs must still be found, and then refused.
-    if any(not own.startswith("train.epochs ") for own in _differences(record, config)):
-        return 1
-    return 2 + max([record["finished_at"] or 0, *saved_epochs(workdir)])
-
-
-def encoder_revision(workdir: Path, config: ConfigDict) -> str:
-    """The commit that the run began with, since a branch on the hub may have moved since."""
-    return (_read_record(workdir) or {}).get("encoder_revision") or config.encoder.revision
-
-
-def encoder_fingerprint(encoder: Mapping[str, Any]) -> str:
-    """Of the files behind that part of a method's settings."""
-    return storage.digest([digest for key, digest in encoder.items() if key.endswith("sha256")])
-
-
-def check_inputs(workdir: Path, fingerprints: Mapping[str, str]) -> None:
-    """Refuses data or an encoder other than those that the run began with."""
-    record = _read_record(workdir) or fingerprints
-    for key, value in fingerprints.items():
-        if record[key] != value:
-            raise InputError(
-                f"The {key.partition('_')[0]} has changed since the run in {workdir} began. "
-                "Restore it, delete that folder, or choose another --workdir."
-            )
-
-
-def _note(workdir: Path, **facts: Any) -> None:
-    storage.write_json(
-        workdir / _RECORD, {**(_read_record(workdir) or {}), **facts}, FORMAT_VERSION
-    )
-
-
-def mark_finished(workdir: Path, epochs: int) -> None:
-    _note(workdir, finished_at=epochs)
-
-
-def pin_tuned_encoder(workdir: Path, sha256: str) -> None:
-    """Tuning again need not give the same weights, and a head fits only those that it began on."""
-    if (_read_record(workdir) or {}).get("tuned_sha256", sha256) != sha256:
-        raise InputError(
-            f"The fine-tuned encoder is not the one that the run in {workdir} began with. Restore "
-            f"{workdir / 'encoder'}, delete the whole folder, or choose another --workdir."
-        )
-    _note(workdir, tuned_sha256=sha256)
-
-
-@contextlib.contextmanager
-def claim(
-    workdir: Path, config: ConfigDict, data_fingerprint: str, encoder: Mapping[str, Any]
-) -> Iterator[None]:
-    """Holds the folder for this run alone, provided that it began with the same inputs.
-
-    `encoder` is that part of the method's settings.
+    Every process calls its methods, and gets the same answers and errors. Only the first process
+    reads or writes, so the hosts need not share a file system.
     """
-    workdir.mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(workdir / ".lock")
-    try:
-        lock.acquire(blocking=False)
-    except filelock.Timeout as error:
-        raise InputError(
-            f"Another run is using {workdir}. Wait for it, or choose another --workdir."
-        ) from error
-    try:
-        check_config(workdir, config)
-        inputs = {
-            "data_fingerprint": data_fingerprint,
-            "encoder_fingerprint": encoder_fingerprint(encoder),
-        }
-        fresh = {**inputs, "encoder_revision": encoder.get("revision", ""), "finished_at": None}
-        record = _read_record(workdir) or fresh
-        check_inputs(workdir, inputs)
-        storage.write_json(
-            workdir / _RECORD, {**record, "config": config.to_dict()}, FORMAT_VERSION
-        )
-        yield
-    finally:
-        lock.release()
+
+    def __init__(self, path: Path, config: ConfigDict) -> None:
+        self.path, self._config = path, config
+
+    def _outputs(self) -> list[str]:
+        return [name for name in _OUTPUTS if (self.path / name).exists()]
+
+    def progress(self) -> int:
+        """Ranks this host's folder: 0 for no run, 1 for another config's, and then ever more."""
+        if not (record := run_record.read(self.path)):
+            return int(bool(self._outputs()))
+        # A run that has gone past train.epochs must still be found, and then refused.
+        if run_record.differences(record, self._config).keys() - {"train.epochs"}:
+            return 1
+        return 2 + max([record["finished_at"] or 0, *saved_numbers(self.path / "checkpoints")])
+
+    def choose_first_process(self) -> None:
+        """Leaves the folder to the host that has it, whose process may have a new number by now."""
+        with hosts.together():
+            progress = self.progress()
+        hosts.choose_first(progress)
+        if jax.process_count() > 1 and hosts.is_first():
+            host = f"{socket.gethostname()}, process {jax.process_index()}"
+            if progress:
+                logger.info("%s is on %s.", self.path, host)
+            else:
+                logger.warning(
+                    "No host has a run in %s, so a new one starts on %s.", self.path, host
+                )
+
+    @_in_the_first_process
+    def check_config(self) -> None:
+        """Refuses a folder that holds anything but a run of this config."""
+        if self.path.exists() and not self.path.is_dir():
+            raise InputError(f"{self.path} is a file. {ELSEWHERE}")
+        if record := run_record.read(self.path):
+            if differences := run_record.differences(record, self._config):
+                raise InputError(
+                    f"{self.path} holds a run with another config: "
+                    f"{'; '.join(differences.values())}. Only train.epochs may grow, unless the "
+                    f"rate decays over them. {ELSEWHERE}"
+                )
+        elif outputs := self._outputs():
+            raise InputError(
+                f"{self.path} has no {run_record.FILE}, so its {outputs[0]} is not known to be "
+                f"from this config, and would be overwritten. {ELSEWHERE}"
+            )
+
+    @_in_the_first_process
+    def _encoder_revision(self) -> str:
+        return (run_record.read(self.path) or {}).get("encoder_revision", "")
+
+    def pinned_config(self) -> ConfigDict:
+        """The config, at the encoder's commit that the run began with. A branch may have moved."""
+        config = ConfigDict(self._config.to_dict())
+        config.encoder.revision = self._encoder_revision() or config.encoder.revision
+        return config
+
+    @_in_the_first_process
+    def check_inputs(self, fingerprints: Mapping[str, str]) -> None:
+        """Refuses inputs other than those that the run began with."""
+        record = run_record.read(self.path)
+        if record and (name := run_record.changed_input(record, fingerprints)):
+            raise InputError(
+                f"The {name} has changed since the run in {self.path} began. Restore it, delete "
+                "that folder, or choose another --workdir."
+            )
+
+    @_in_the_first_process
+    def _record_start(self, fingerprints: Mapping[str, str], revision: str) -> None:
+        fresh = {**fingerprints, "encoder_revision": revision, "finished_at": None}
+        facts = {} if run_record.read(self.path) else fresh
+        run_record.update(self.path, **facts, config=self._config.to_dict())
+
+    @contextlib.contextmanager
+    def claimed(self, fingerprints: Mapping[str, str], revision: str = "") -> Iterator[None]:
+        """Holds the folder for this run alone, provided that it began with the same inputs."""
+        with hosts.held(storage.lock_folder(self.path, "run")):
+            self.check_config()
+            self.check_inputs(fingerprints)
+            self._record_start(fingerprints, revision)
+            yield
+
+    @_in_the_first_process
+    def is_finished(self) -> bool:
+        return results.is_finished(self.path, self._config.train.epochs)
+
+    @_in_the_first_process
+    def check_resumable(self) -> None:
+        """Refuses to replace a trained run's outputs with anything but their own continuation."""
+        if results.has_results(self.path) and not saved_numbers(self.path / "checkpoints"):
+            raise InputError(
+                f"{self.path} has results but no checkpoint to go on from. Delete its results.json "
+                "to train it again from the start, or choose another --workdir."
+            )
+
+    @_in_the_first_process
+    def pin_tuned_encoder(self, sha256: str) -> None:
+        """Refuses any tuned encoder but the run's first. Tuning again may give other weights."""
+        if (run_record.read(self.path) or {}).get("tuned_sha256", sha256) != sha256:
+            raise InputError(
+                f"The fine-tuned encoder is not the one that the run in {self.path} began with. "
+                f"Restore {self.path / 'encoder'}, delete the whole folder, or choose another "
+                "--workdir."
+            )
+        run_record.update(self.path, tuned_sha256=sha256)
+
+    @_in_the_first_process
+    def save_model(self, model: Model) -> None:
+        model.save(self.path / "model")
+
+    @_in_the_first_process
+    def save_predictions(self, split: str, predictions: list[Prediction]) -> None:
+        write_predictions(self.path / "predictions" / f"{split}.jsonl", predictions)
+
+    @_in_the_first_process
+    def save_results(self, outcome: results.Results) -> None:
+        results.write_results(self.path, {**outcome, "config": self._config.to_dict()})
+        run_record.update(self.path, finished_at=self._config.train.epochs)
+
+    @_in_the_first_process
+    def read_results(self) -> results.Results:
+        return results.read_results(self.path)

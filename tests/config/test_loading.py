@@ -82,7 +82,7 @@ def test_a_missing_config_lists_the_shipped_ones(path):
 
 
 def test_an_unknown_method_or_model_setting_names_the_valid_ones():
-    with pytest.raises(InputError, match="bilstm, dot_bilstm"):
+    with pytest.raises(InputError, match=r"cross_segment, dot_bilstm.*module:Name"):
         build_method(default_config("lstm").to_dict())
     with pytest.raises(InputError, match=r"Did you mean model\.hidden"):
         build_method(default_config("bilstm", hiden=3).to_dict())

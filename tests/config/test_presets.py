@@ -5,8 +5,8 @@ import re
 import pytest
 
 from seg_jax import InputError, load_config, train_and_evaluate
-from seg_jax.config.defaults import WIKISECTION_CORPORA
 from seg_jax.config.scripts import shipped
+from seg_jax.data.splits import WIKISECTION_CORPORA
 from seg_jax.methods.table import METHODS
 from tests import tiny
 

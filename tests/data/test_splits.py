@@ -3,7 +3,7 @@ import json
 import pytest
 
 from seg_jax import InputError, default_config
-from seg_jax.data.splits import fingerprint, load_splits
+from seg_jax.data.splits import fingerprints, load_splits
 
 
 def write(folder, *names):
@@ -61,7 +61,7 @@ def test_a_flat_folder_is_split_by_id_and_new_documents_move_no_old_one(tmp_path
 @pytest.mark.parametrize(
     ("names", "message"),
     [
-        (("train.jsonl", "test.jsonl"), "nothing is named validation"),
+        (("train.jsonl", "dev.jsonl"), "nothing is named test"),
         (("Driving test.md", "Hull.md"), "Driving test.md is named as a test split"),
         (("c/train.jsonl", "c/dev.jsonl", "c/test.jsonl"), "c does.*Set data.path to that"),
         (("a.md",), "has 1 document.*leaves none"),
@@ -88,9 +88,9 @@ def test_caps_take_the_first_documents_and_extra_corpora_are_added_whole(tiny_co
 
 
 def test_documents_in_both_train_and_test_are_counted(tiny_corpus, caplog):
-    clean = fingerprint(load(tiny_corpus))
+    clean = fingerprints(load(tiny_corpus))
     assert not caplog.text
-    assert fingerprint(load(tiny_corpus, extra_train=(str(tiny_corpus / "test.jsonl"),))) != clean
+    assert fingerprints(load(tiny_corpus, extra_train=(str(tiny_corpus / "test.jsonl"),))) != clean
     assert "6 test document(s), such as 'test-0', are also in train" in caplog.text
 
 

@@ -31,8 +31,8 @@ def folder(finished_run, tmp_path):
             "weights.safetensors is missing or damaged",
         ),
         (lambda f: (f / "model.json").write_text("{"), "model.json is damaged"),
-        (lambda f: edit(f, format_version=2), "Upgrade seg_jax"),
-        (lambda f: edit(f, method="lstm"), "Choose one of: bilstm"),
+        (lambda f: edit(f, format_version=3), "Upgrade seg_jax"),
+        (lambda f: edit(f, method="lstm"), "Choose one of: best, bilstm"),
         (lambda f: edit(f, model={"hidden": 3}), "do not fit"),
         (lambda f: edit(f, threshold=50), "do not fit"),
         (lambda f: edit(f, encoder={}), "a setting is missing"),
@@ -52,7 +52,7 @@ def test_a_workdir_points_to_its_model_folder(finished_run):
 def test_the_encoder_may_move_but_not_change(folder, tmp_path):
     saved = json.loads((folder / "model.json").read_text())["encoder"]
     edit(folder, encoder=saved | {"name": str(tiny.write_encoder(tmp_path / "moved"))})
-    assert Model.load(folder).method.settings()["encoder"]["sha256"] == saved["sha256"]
+    assert Model.load(folder).method.encoder.record()["sha256"] == saved["sha256"]
     tiny.write_encoder(tmp_path / "moved", seed=1)
     with pytest.raises(InputError, match="not those that the model was trained with"):
         Model.load(folder)

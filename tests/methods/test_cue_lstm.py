@@ -9,12 +9,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seg_jax import InputError, train_and_evaluate
+from seg_jax import train_and_evaluate
+from seg_jax.batching import shuffled_sections
+from seg_jax.batching.rows import Rows, Sentences
+from seg_jax.batching.shuffled_sections import ShuffledSections
+from seg_jax.decoding import peaks
+from seg_jax.decoding.peaks import by_length, gather_peaks
+from seg_jax.encoders.source import EncoderSource
 from seg_jax.encoders.static import StaticEncoder
+from seg_jax.features import cues
+from seg_jax.features.static import OpeningTokens, StaticVectors
+from seg_jax.features.tokens import Uses
 from seg_jax.inference.saved_model import Model
-from seg_jax.methods import cue_lstm, cues
-from seg_jax.methods.peaks import by_length, gather_peaks
-from seg_jax.methods.remix import remix
 from seg_jax.models.cue_lstm import WIDTHS, window_cosines
 from seg_jax.runtime import parallel
 from tests import tiny
@@ -24,18 +30,18 @@ CORPORA = st.lists(st.lists(st.integers(1, 40), min_size=1, max_size=4), min_siz
 
 @given(CORPORA, st.sampled_from([0, 0.5, 1]), st.integers(1, 9))
 def test_an_epoch_has_every_sentence_once_and_sections_stay_whole(corpus, shuffle, batch_size):
-    places, ids = remix(corpus, shuffle, batch_size, np.random.default_rng(0))
-    assert sorted(places[ids > 0]) == list(range(sum(map(sum, corpus))))
+    indices, ids = tiny.shuffled_epoch(corpus, ShuffledSections(shuffle), batch_size)
+    assert sorted(indices[ids > 0]) == list(range(sum(map(sum, corpus))))
     owners = np.repeat(np.arange(len(corpus)), list(map(sum, corpus)))
-    assert len({*zip(ids[ids > 0], owners[places[ids > 0]], strict=True)}) == len(corpus)
+    assert len({*zip(ids[ids > 0], owners[indices[ids > 0]], strict=True)}) == len(corpus)
     together = (ids[..., 1:] == ids[..., :-1]) & (ids[..., 1:] > 0)
-    jumps = places[..., :-1][together & (np.diff(places) != 1)]
+    jumps = indices[..., :-1][together & (np.diff(indices) != 1)]
     assert set(jumps + 1) <= set(np.cumsum(np.concatenate(corpus)) if shuffle else ())
 
 
 def test_shuffling_moves_sections():
-    places, ids = remix([[2] * 8], 1, 1, np.random.default_rng(0))
-    assert places[ids > 0].tolist() != list(range(16))
+    indices, ids = tiny.shuffled_epoch([[2] * 8], ShuffledSections(1), 1)
+    assert indices[ids > 0].tolist() != list(range(16))
 
 
 def test_window_cosines_are_those_of_sums_within_a_document():
@@ -59,7 +65,7 @@ def test_repeats_count_uncommon_tokens_by_the_distance_to_their_next_use(tiny_en
         ["rain rain coin.", "rain.", "goal.", "coin.", "coin"]
     )
     common = np.array(tiny.VOCABULARY) == "."
-    counts = np.expm1(cues.repeats(bags, np.array([1, 1, 1, 1, 2]), common)).round()
+    counts = np.expm1(cues.repeats(Uses.of(bags, np.array([1, 1, 1, 1, 2])), common)).round()
     back, ahead = (
         [np.repeat(range(7), r.astype(int)).tolist() for r in side]
         for side in np.split(counts, 2, 1)
@@ -68,13 +74,46 @@ def test_repeats_count_uncommon_tokens_by_the_distance_to_their_next_use(tiny_en
     assert ahead == [[0, 2], [6], [6], [6], [6]]
 
 
+def one_row(feature_type, encoder, sentences, key=None, **options):
+    """What a feature gives the head for some sentences and a slot of padding, unscaled."""
+    source = EncoderSource({"name": str(encoder), "revision": "main"})
+    feature, n = feature_type(source, **options), len(sentences)
+    rows = Rows(np.array([[*range(n), 0]]), np.array([[1] * n + [0]]))
+    arrays = feature.prepare(Sentences([tiny.document((None, *sentences))]), {})(rows)
+    constants = {
+        "static_means": 0,
+        "static_deviations": 1,
+        "token_deviation": 1,
+        **feature.tables(),
+    }
+    (inputs,) = jax.jit(feature.expand)(arrays, constants, rows.ids, key).values()
+    return source.static, np.asarray(inputs[0])
+
+
 def test_openings_are_the_first_four_tokens(tiny_encoder):
-    bags = StaticEncoder(str(tiny_encoder)).tokenize(["rain snow wind frost coin", "", "goal team"])
-    assert np.array(tiny.VOCABULARY)[cues.openings(bags)].tolist() == [
-        ["rain", "snow", "wind", "frost"],
-        ["[PAD]"] * 4,
-        ["goal", "team", "team", "team"],
-    ]
+    static, openings = one_row(
+        OpeningTokens, tiny_encoder, ["rain snow wind frost coin", "goal team"]
+    )
+    words = [["rain", "snow", "wind", "frost"], ["goal", "team", "team", "team"], ["[PAD]"] * 4]
+    np.testing.assert_array_equal(
+        openings, static.table[np.vectorize(tiny.VOCABULARY.index)(words)]
+    )
+
+
+@pytest.mark.parametrize("longest", [8, 9, 700])
+def test_the_device_makes_the_static_vectors_that_the_host_would(tiny_encoder, longest):
+    sentences = ["rain", "coin wage " * 4, "\u200b", "goal " * (longest - 1) + "snow"]
+    static, vectors = one_row(StaticVectors, tiny_encoder, sentences)
+    np.testing.assert_allclose(vectors[:-1], static.encode(sentences), rtol=1e-4, atol=1e-5)
+    assert not vectors[-1].any()
+
+
+def test_token_dropout_drops_its_share_and_keeps_the_mean(tiny_encoder):
+    sentences, key = ["rain"] * 999, jax.random.key(0)
+    static, vectors = one_row(StaticVectors, tiny_encoder, sentences, key, token_dropout=0.25)
+    ratios = vectors[:-1, 0] / static.encode(["rain"])[0, 0]
+    assert np.unique(ratios.round(4)) == pytest.approx([0, 4 / 3], abs=1e-3)
+    assert np.mean(ratios == 0) == pytest.approx(0.25, abs=0.04)
 
 
 def test_a_peak_takes_most_from_its_nearest_neighbours():
@@ -89,7 +128,7 @@ def test_the_length_prior_scales_even_odds(sentences, odds):
 
 
 def test_the_average_weighs_each_step_by_a_cubic():
-    def loss(params, batch, key):
+    def loss(params, constants, batch, key):
         return -params * batch.sum(), batch.sum()
 
     optimizer, zero = optax.sgd(1.0), np.float32(0)
@@ -101,7 +140,7 @@ def test_the_average_weighs_each_step_by_a_cubic():
     }
     step, state = parallel.train_step(loss, optimizer), parallel.replicate(state)
     for _ in range(6):
-        state, _ = step(state, np.ones(1, np.float32), 0, 1.0)
+        state, _ = step(state, {}, np.ones(1, np.float32), 0, 1.0)
     t = np.arange(1, 7)  # The parameter after each step, too.
     assert state["average"] == pytest.approx(np.average(t, weights=t * (t + 1) * (t + 2)))
 
@@ -111,20 +150,24 @@ def test_windows_give_what_one_pass_over_a_long_document_would(fast_run, monkeyp
     sections = [s for r in tiny.records("long", 50, 5) for s in r["sections"]]
     document = tiny.document(*((s["topic"], *s["text"].split("\n")) for s in sections))
     assert len(document) > 2 * 256
-    monkeypatch.setattr(cue_lstm, "gather_peaks", lambda probabilities: probabilities)
+    monkeypatch.setattr(peaks, "gather_peaks", lambda probabilities: probabilities)
     (windowed,) = model.predict([document])
-    monkeypatch.setattr(cue_lstm, "_WINDOW", 1024)
+    monkeypatch.setattr(shuffled_sections, "_WINDOW", 1024)
     (whole,) = model.predict([document])
     np.testing.assert_allclose(windowed.probabilities, whole.probabilities, atol=0.02)
     assert windowed.predicted_topics == whole.predicted_topics
 
 
 def test_an_ensemble_predicts_the_mean_of_its_members(fast_run, monkeypatch):
-    monkeypatch.setattr(cue_lstm, "gather_peaks", lambda probabilities: probabilities)
+    monkeypatch.setattr(peaks, "gather_peaks", lambda probabilities: probabilities)
     model = Model.load(fast_run / "model")
-    inputs = model.method.prepare([tiny.document(("a", "rain.", "snow."), ("b", "coin."))])
+    inputs = tiny.prepare(
+        model.method.system, tiny.document(("a", "rain.", "snow."), ("b", "coin."))
+    )
     both, first, second = (
-        model.method.predict(jax.tree.map(lambda p, pick=pick: p[pick], model.params), inputs)[0]
+        model.method.system.predict(
+            jax.tree.map(lambda p, pick=pick: p[pick], model.params), inputs
+        )[0]
         for pick in ([0, 1], [0, 0], [1, 1])
     )
     assert not np.allclose(first.probabilities, second.probabilities)
@@ -142,7 +185,7 @@ def test_more_epochs_continue_the_average_exactly(tiny_config, fast_run, tmp_pat
 def test_without_topics_their_loss_is_dropped_and_no_transformer_runs(
     tiny_config, tiny_corpus, tmp_path, caplog, monkeypatch
 ):
-    monkeypatch.setattr("seg_jax.methods.base.SentenceEncoder", None)
+    monkeypatch.setattr("seg_jax.encoders.source.SentenceEncoder", None)
     caplog.set_level(logging.INFO, "seg_jax")
     train = shutil.copytree(tiny_corpus, tmp_path / "corpus") / "train.jsonl"
     train.write_text(train.read_text().replace('"topic"', '"heading"'))
@@ -152,15 +195,3 @@ def test_without_topics_their_loss_is_dropped_and_no_transformer_runs(
     assert results["test"]["pk"] < 0.5 * results["no_boundaries"]["test"]["pk"]
     assert "topic_accuracy" not in results["test"]
     assert json.loads((tmp_path / "run/model/model.json").read_text())["learned"]["topics"] == []
-
-
-@pytest.mark.parametrize(
-    "damage",
-    [{"means": [None] * 16}, {"deviations": [1.0]}, {"common_tokens": [99]}, {"means": "x"}],
-)
-def test_damaged_statistics_are_refused_on_loading(fast_run, tmp_path, damage):
-    path = shutil.copytree(fast_run / "model", tmp_path / "model") / "model.json"
-    saved = json.loads(path.read_text())
-    path.write_text(json.dumps({**saved, "learned": saved["learned"] | damage}))
-    with pytest.raises(InputError, match=r"model\.json: a setting is missing or wrong"):
-        Model.load(path.parent)

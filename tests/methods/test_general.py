@@ -8,17 +8,21 @@ import scipy.sparse
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seg_jax import InputError, train_and_evaluate
+from seg_jax import InputError, default_config, train_and_evaluate, write_report
+from seg_jax.batching.rows import Rows, Sentences
+from seg_jax.batching.shuffled_sections import ShuffledSections
 from seg_jax.data.corpus import read_corpus
 from seg_jax.data.document import Article, Section
 from seg_jax.data.formats.lines import Wiki727KOptions
 from seg_jax.data.sentences import get_splitter
+from seg_jax.features.labels import HeadingWords
+from seg_jax.features.mentions import mentions
+from seg_jax.features.tokens import Uses
 from seg_jax.inference.saved_model import Model
-from seg_jax.methods import headings
-from seg_jax.methods.general import centres
-from seg_jax.methods.mentions import mentions
-from seg_jax.methods.remix import remix
-from seg_jax.models.general import pair_cosines
+from seg_jax.models.general import centres, pair_cosines
+from seg_jax.models.outputs import HeadOutputs
+from seg_jax.systems.losses import heading_loss
+from tests import tiny
 
 LINES = get_splitter("lines")
 DOCUMENTS = st.lists(st.lists(st.integers(0, 5), max_size=5), min_size=1, max_size=14)
@@ -52,12 +56,14 @@ def test_mentions_are_those_of_each_document_alone(documents):
     ids = np.repeat([1, 0, 1][: len(documents)], list(map(len, documents)))
     rarities = np.arange(6) / 2
     expected = [row for document in documents for row in plain_mentions(document, rarities)]
-    for found, own in zip(mentions(bags, ids, rarities), zip(*expected, strict=True), strict=True):
+    for found, own in zip(
+        mentions(Uses.of(bags, ids), rarities), zip(*expected, strict=True), strict=True
+    ):
         np.testing.assert_allclose(found, own, atol=1e-6)
 
 
 def test_a_centre_is_its_documents_shrunken_mean():
-    found = centres(np.float32([[1], [3], [9], [5]]), np.array([2, 2, 1, 0]))
+    found = centres(jax.numpy.float32([[[1], [3], [9], [5]]]), jax.numpy.array([[2, 2, 1, 0]]))[0]
     assert found[:, 0] == pytest.approx([4 / 4, 4 / 4, 9 / 3, 5 / 3])
 
 
@@ -71,9 +77,9 @@ def test_pair_cosines_stay_within_a_document():
 
 
 def test_rows_that_are_not_scattered_keep_a_document_in_one_run():
-    places, ids = remix([[150, 50]] * 6, 0, 2, np.random.default_rng(0), scatter=False)
+    indices, ids = tiny.shuffled_epoch([[150, 50]] * 6, ShuffledSections(0, scatter=False), 2)
     assert ids[ids > 0].tolist() == np.repeat(range(1, 7), 200).tolist()
-    assert (places[ids > 0] % 200).tolist() == [*range(200)] * 6
+    assert (indices[ids > 0] % 200).tolist() == [*range(200)] * 6
 
 
 def test_a_sentence_shares_out_the_known_words_of_its_heading():
@@ -83,10 +89,16 @@ def test_a_sentence_shares_out_the_known_words_of_its_heading():
         Article("b", [Section("one", "city.life")]).split(LINES),
         Article("c", [Section("one")]).split(LINES),
     ]
-    assert headings.commonest_words(documents) == ["life", "", "early", "rare", "city"]
+    sentences, words = Sentences(documents), {"words": ["life", "", "early"]}
+    assert HeadingWords().fit(sentences) == {"words": ["life", "", "early", "rare", "city"]}
+    batch = HeadingWords().prepare(sentences, words)(
+        Rows(np.arange(12)[None], np.ones((1, 12), int))
+    )
     rows = [[0, 1, 0], [0.5, 0, 0.5], [1, 0, 0], [0, 0, 0], [0, 0, 0], [1, 0, 0], [0, 0, 0]]
-    found = headings.word_shares(documents, ["life", "", "early"]).toarray()
-    assert found.tolist() == np.repeat(rows, [2] * 5 + [1, 1], axis=0).tolist()
+    shares, logits = np.repeat(rows, [2] * 5 + [1, 1], axis=0), np.log([0.5, 0.3, 0.2])
+    outputs = HeadOutputs(heading_logits=jax.numpy.tile(logits, (1, 12, 1)))
+    total, count = heading_loss(outputs, batch, jax.random.key(0))
+    assert (total, count) == pytest.approx((-(shares @ logits).sum(), 7))
 
 
 @pytest.fixture(scope="module")
@@ -105,10 +117,11 @@ def headed(tiny_config, tiny_corpus, tmp_path_factory):
 def test_it_learns_the_headings_and_never_reads_them_to_predict(headed):
     model = Model.load(headed[0] / "run/model")
     documents = read_corpus(headed[0] / "corpus/train.jsonl", LINES, Wiki727KOptions())
-    method = model.method
-    batch = next(method.batches(method.prepare(documents), 8, np.random.default_rng(0))[1])
-    guesses = jax.jit(method._apply)(model.params, batch)[2].mean(axis=0).argmax(axis=-1)
-    assert (guesses == batch["heading_words"].argmax(axis=-1)).mean(where=batch["ids"] > 0) > 0.9
+    system = model.method.system
+    batch = tiny.batches(system, documents, 8)[0]
+    logits = jax.jit(system.apply)(model.params, system.constants, batch).heading_logits
+    is_right = logits.mean(axis=0).argmax(axis=-1) + 1 == batch["heading_words"][..., 0]
+    assert is_right.mean(where=batch["document_ids"] > 0) > 0.9
 
     sections = [Section("rain snow\nwind", heading="trade"), Section("coin", heading="sport")]
     bare = [Section(section.text) for section in sections]
@@ -129,10 +142,15 @@ def test_a_run_does_not_go_on_with_other_headings(headed, tmp_path):
         train.write_text(before)
 
 
-@pytest.mark.parametrize("damage", [{"rarities": "12"}, {"rarities": "x" * 18}, {"words": []}])
-def test_damaged_statistics_are_refused_on_loading(headed, tmp_path, damage):
-    path = shutil.copytree(headed[0] / "run/model", tmp_path / "model") / "model.json"
-    saved = json.loads(path.read_text())
-    path.write_text(json.dumps({**saved, "learned": saved["learned"] | damage}))
-    with pytest.raises(InputError, match=r"model\.json: .*setting"):
-        Model.load(path.parent)
+def test_the_default_config_learns_and_guards_headings_and_shares_the_fingerprints(
+    headed, tmp_path
+):
+    config = default_config("general")
+    assert config.model.heading_weight > 0
+    other = default_config("no_boundaries")
+    other.data = headed[1].data
+    ours = json.loads((headed[0] / "run/results.json").read_text())
+    theirs = train_and_evaluate(other, tmp_path / "other")
+    assert [ours[key] == theirs[key] for key in ours if "fingerprint" in key] == [True, True]
+    shutil.copytree(headed[0] / "run", tmp_path / "general")
+    assert "seg_jax general" in write_report(tmp_path).read_text("utf-8")

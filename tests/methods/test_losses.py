@@ -7,16 +7,17 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from seg_jax.methods.cosine import CosineTuning
+from seg_jax.methods.papers.cosine import CosineTuning
+from seg_jax.models.outputs import HeadOutputs
 from tests import tiny
 
 LN2, LN3, LN4 = math.log(2), math.log(3), math.log(4)
 KEY = jax.random.key(0)
 STUDIED = [tiny.document(("a", "rain"), ("b", "coin"))]
-# Three sentences and a place of padding. The first gap is a boundary. The third has no topic.
+# Three sentences and a slot of padding. The first gap is a boundary. The third has no topic.
 BATCH = {
-    "ids": jnp.array([[1, 1, 1, 0]]),
-    "ends": jnp.array([[True, False, True, False]]),
+    "document_ids": jnp.array([[1, 1, 1, 0]]),
+    "is_boundary": jnp.array([[True, False, True]]),
     "topics": jnp.array([[1, 2, 0, 0]]),
 }
 GAPS = jnp.array([[LN3, LN3, 9.0]])  # Each real gap is a boundary with probability 3/4.
@@ -28,51 +29,51 @@ RIGHT, WRONG = LN4 - LN3, LN4
     ("name", "overrides", "found", "expected"),
     [
         ("textseg", {}, GAPS, (RIGHT + WRONG, 2)),
-        ("sector", {}, (TOPICS, None), (RIGHT + WRONG, 2)),
+        ("sector", {}, HeadOutputs(topic_logits=TOPICS), (RIGHT + WRONG, 2)),
         (
             "transformer2",
             {"model__keep_non_boundaries": 1.0},
-            (GAPS, TOPICS),
+            HeadOutputs(GAPS, TOPICS),
             (2 * (RIGHT + WRONG), 3),
         ),
         (
             "transformer2",
             {"model__keep_non_boundaries": 1e-9},
-            (GAPS, TOPICS),
+            HeadOutputs(GAPS, TOPICS),
             (2 * RIGHT + WRONG, 3),
         ),
         (
             "bilstm_bert",
             {},
-            (GAPS, jnp.array([[0, LN3, 9]])),
+            HeadOutputs(GAPS, coherence_logits=jnp.array([[0, LN3, 9]])),
             (0.8 * (RIGHT + WRONG) + 0.2 * (LN2 + RIGHT), 2),
         ),
     ],
 )
-def test_document_losses(tiny_method, name, overrides, found, expected):
-    assert tiny_method(name, STUDIED, **overrides).losses(found, BATCH, KEY) == pytest.approx(
+def test_document_losses(tiny_system, name, overrides, found, expected):
+    assert tiny_system(name, STUDIED, **overrides).head_loss(found, BATCH, KEY) == pytest.approx(
         expected
     )
 
 
-def test_transformer2_keeps_three_in_ten_of_the_other_gaps(tiny_method):
+def test_transformer2_keeps_three_in_ten_of_the_other_gaps(tiny_system):
     batch = {
-        "ids": jnp.ones((1, 4001), int),
-        "ends": jnp.zeros((1, 4001), bool),
+        "document_ids": jnp.ones((1, 4001), int),
+        "is_boundary": jnp.zeros((1, 4000), bool),
         "topics": jnp.zeros((1, 4001), int),
     }
-    total, _ = tiny_method("transformer2", STUDIED).losses(
-        (jnp.zeros((1, 4000)), jnp.zeros((1, 4001, 2))), batch, KEY
+    total, _ = tiny_system("transformer2", STUDIED).head_loss(
+        HeadOutputs(jnp.zeros((1, 4000)), jnp.zeros((1, 4001, 2))), batch, KEY
     )
     assert total / LN2 / 4000 == pytest.approx(0.3, abs=0.03)
 
 
 @pytest.mark.parametrize(("same", "expected"), [(1.0, [0.16, 2.56]), (0.5, [0.01, 2.56])])
 def test_the_cosine_loss(same, expected):
-    method = CosineTuning({"same_cosine": same}, {})
-    ((pairs, labels),) = method.examples(tiny.document(("a", "x", "y"), ("b", "z")), None)
+    system = CosineTuning(None, same)
+    ((pairs, labels),) = system.examples(tiny.document(("a", "x", "y"), ("b", "z")), None)
     vectors = jnp.array([[2.0, 0], [3, 4], [5, 0]])  # Both cosines are 0.6.
-    np.testing.assert_allclose(method.pair_losses({}, vectors[pairs], labels), expected, rtol=1e-5)
+    np.testing.assert_allclose(system.pair_losses({}, vectors[pairs], labels), expected, rtol=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -85,7 +86,7 @@ def test_the_cosine_loss(same, expected):
         ("tc", (0, 1, 0)),
     ],
 )
-def test_pairsegs_weighted_losses(tiny_method, tasks, weights):
+def test_pairsegs_weighted_losses(tiny_system, tasks, weights):
     u, v = [1.0], [3.0]  # So that [u; v; |u - v|] is [1, 3, 2].
     head = {
         "stp": {"kernel": jnp.array([[0], [0], [LN3 / 2]]), "bias": jnp.zeros(1)},
@@ -93,14 +94,14 @@ def test_pairsegs_weighted_losses(tiny_method, tasks, weights):
         "tc": {"kernel": jnp.array([[LN2, 0]]), "bias": jnp.zeros(2)},
     }
     labels = {"stp": jnp.array([[True]]), "nsp": jnp.array([[False]]), "tc": jnp.array([[[1, 2]]])}
-    method = tiny_method("pairseg", STUDIED, model__tasks=tasks)
-    found = method.pair_losses({"head": head}, jnp.array([[[u, v]]]), labels)
+    system = tiny_system("pairseg", STUDIED, model__tasks=tasks)
+    found = system.pair_losses({"head": head}, jnp.array([[[u, v]]]), labels)
     topic = -(math.log(2 / 3) + math.log(1 / 9)) / 2
     assert found.item() == pytest.approx(np.dot(weights, [RIGHT, topic, WRONG]), rel=1e-5)
 
 
-def test_cross_segments_loss(tiny_method):
+def test_cross_segments_loss(tiny_system):
     head = {"kernel": jnp.array([LN3]), "bias": jnp.zeros(1)}
     labels = {"boundary": jnp.array([[True, False]])}
-    found = tiny_method("cross_segment").pair_losses({"head": head}, jnp.ones((1, 2, 2, 1)), labels)
+    found = tiny_system("cross_segment").pair_losses({"head": head}, jnp.ones((1, 2, 2, 1)), labels)
     np.testing.assert_allclose(found, [[RIGHT, WRONG]], rtol=1e-5)

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seg_jax.methods import pair_batches
-from seg_jax.methods.pairseg import consecutive_samples
+from seg_jax.batching.pairs import pair_batches
+from seg_jax.methods.papers.pairseg import consecutive_samples
 from tests import tiny
 
 DOCUMENT = tiny.document(("a", "rain", "snow"), ("b", "coin"), ("a", "wind"))
@@ -35,56 +35,58 @@ def test_partners_are_drawn_uniformly():
 
 
 @pytest.mark.parametrize(("same", "groups"), [("segment", [0, 0, 1, 2]), ("topic", [0, 0, 1, 0])])
-def test_pairsegs_labels(tiny_method, same, groups):
-    method = tiny_method("pairseg", [DOCUMENT], model__same=same)
-    ((pairs, labels),) = method.examples(DOCUMENT, np.random.default_rng(0))
+def test_pairsegs_labels(tiny_system, same, groups):
+    system = tiny_system("pairseg", [DOCUMENT], model__same=same)
+    ((pairs, labels),) = system.examples(DOCUMENT, np.random.default_rng(0))
     assert labels["stp"].tolist() == [groups[i] == groups[j] for i, j in pairs]
     assert pairs[labels["nsp"]].tolist() == [[0, 1]]
     assert labels["tc"].tolist() == np.array([1, 1, 2, 1])[pairs].tolist()
 
 
-def test_topics_alone_cut_where_the_topic_changes(tiny_method):
-    method = tiny_method("pairseg", [DOCUMENT], model__tasks="tc")
+def test_topics_alone_cut_where_the_topic_changes(tiny_system):
+    system = tiny_system("pairseg", [DOCUMENT], model__tasks="tc")
     head = {"tc": {"kernel": np.eye(2, dtype=np.float32), "bias": np.zeros(2, np.float32)}}
-    output = method.read(head, DOCUMENT, np.float32([[1, 0], [0, 1], [0, 1], [1, 0]]))
+    output = system.read(head, DOCUMENT, np.float32([[1, 0], [0, 1], [0, 1], [1, 0]]))
     assert (output.probabilities.tolist(), output.topics) == ([1, 0, 1], ["a", "b", "b", "a"])
     assert output.tasks == {"tc": [4, 6], "stp": [1, 3]}
 
 
 @given(st.lists(st.integers(2, 128), min_size=1, max_size=30), st.data())
-def test_every_pair_is_in_one_tray_that_holds_each_of_its_sentences_once(lengths, data):
+def test_every_pair_is_in_one_row_that_holds_each_of_its_sentences_once(lengths, data):
     index = st.integers(0, len(lengths) - 1)
     pairs = np.array(data.draw(st.lists(st.tuples(index, index), min_size=1, max_size=120)))
     tokens = [np.full((length, 2), number + 1) for number, length in enumerate(lengths)]
     labels = {"number": np.arange(len(pairs))}
-    _, batches = pair_batches.batches(
-        tokens, pairs, labels, length=128, trays_per_batch=3, random=np.random.default_rng(0)
+    plan = pair_batches(
+        tokens, pairs, labels, length=128, rows_per_batch=3, random=np.random.default_rng(0)
     )
     seen = []
-    for batch in batches:
+    for batch in (build() for build in plan):
         assert batch["ids"].shape == (3, 4, 128)
-        for tray, real in enumerate(batch["real"]):
-            numbers, flat = batch["number"][tray, real], batch["tokens"][tray, ..., 0].ravel()
+        for row, real in enumerate(batch["real"]):
+            numbers, flat = batch["number"][row, real], batch["tokens"][row, ..., 0].ravel()
             np.testing.assert_array_equal(
-                flat[2 * batch["slots"][tray, real] + 1] - 1, pairs[numbers]
+                flat[2 * batch["slots"][row, real] + 1] - 1, pairs[numbers]
             )
             assert (flat > 0).sum() == sum(lengths[i] for i in set(pairs[numbers].ravel()))
             seen += numbers.tolist()
     assert sorted(seen) == list(range(len(pairs)))
 
 
-def test_an_epochs_loss_equals_that_of_the_pairs_encoded_one_by_one(tiny_method):
+def test_an_epochs_loss_equals_that_of_the_pairs_encoded_one_by_one(tiny_system):
     documents = [
         DOCUMENT,
         tiny.document(("a", "goal")),
         tiny.document(("b", *["ball team " * 9] * 40), ("a", "wage")),
     ]
-    method = tiny_method("cross_segment", documents)
-    method.encoder.module = method.encoder.module.clone(dropout=0.0, attention_dropout=0.0)
-    params, inputs = method.init(jax.random.key(0)), method.prepare(documents)
-    batches = method.batches(inputs, 40, np.random.default_rng(0))[1]
-    total = np.sum([jax.jit(method.loss)(params, b, jax.random.key(0)) for b in batches], axis=0)
-    found = np.concatenate([output.probabilities for output in method.predict(params, inputs)])
+    system = tiny_system("cross_segment", documents)
+    system.encoder.module = system.encoder.module.clone(dropout=0.0, attention_dropout=0.0)
+    params, inputs = system.init(jax.random.key(0)), tiny.prepare(system, *documents)
+    batches = tiny.batches(system, documents, 40)
+    total = np.sum(
+        [jax.jit(system.loss)(params, {}, b, jax.random.key(0)) for b in batches], axis=0
+    )
+    found = np.concatenate([output.probabilities for output in system.predict(params, inputs)])
     labels = np.array([0, 1, 1] + [0] * 39 + [1])
     np.testing.assert_allclose(
         total, [-np.log(np.where(labels, found, 1 - found)).sum(), 43], rtol=1e-5
@@ -106,8 +108,8 @@ def test_an_epochs_loss_equals_that_of_the_pairs_encoded_one_by_one(tiny_method)
     ],
 )
 def test_context_is_shared_between_the_sides_and_cut_far_from_the_gap(
-    tiny_method, overrides, expected
+    tiny_system, overrides, expected
 ):
-    inputs = tiny_method("cross_segment", **overrides).prepare([DOCUMENT])
+    inputs = tiny.prepare(tiny_system("cross_segment", **overrides), DOCUMENT)
     found = [" ".join(tiny.VOCABULARY[token] for token in tokens[:, 0]) for tokens in inputs.tokens]
     assert found == [f"[CLS] {text} [SEP]" for text in expected]

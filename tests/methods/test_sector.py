@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 
-from seg_jax.methods import deviation, sector
+from seg_jax.batching.rows import Rows
+from seg_jax.decoding import deviation
+from seg_jax.methods.papers import sector
 from tests import tiny
 
 
@@ -43,10 +45,10 @@ def test_the_plain_deviation_peaks_at_the_change():
 
 
 @pytest.mark.parametrize("every_peak", [True, False])
-def test_a_peak_is_certain_or_as_probable_as_it_is_high(tiny_method, every_peak):
-    method = tiny_method("sector", [tiny.document(("a", "rain"))], model__every_peak=every_peak)
+def test_a_peak_is_certain_or_as_probable_as_it_is_high(tiny_system, every_peak):
+    system = tiny_system("sector", [tiny.document(("a", "rain"))], model__every_peak=every_peak)
     plain = embeddings(8)[:, 2:]
-    output = method.read({"topics": np.ones((20, 1)), "embeddings": np.stack([plain, plain], 1)})
+    output = system.read({"topics": np.zeros(20, int), "embeddings": np.stack([plain, plain], 1)})
     distances = deviation.cosine_distances(plain, 1.5)
     height = ((distances[6] * distances[8]) ** 0.5 / 2) ** 0.5
     assert output.probabilities == pytest.approx(
@@ -64,14 +66,13 @@ def test_a_document_too_short_for_the_shifts_has_no_deviation(n, expected):
 
 
 def test_a_bloom_filter_is_the_union_of_five_bits_a_word():
-    rain, coin, both = sector.bloom(tiny.document(("a", "rain", "Coin!", "coin rain rain")))
+    rain, coin, both = sector.bloom(["rain", "Coin!", "coin rain rain"])
     assert (rain.sum(), coin.sum(), len(both)) == (5, 5, 4096)
     np.testing.assert_array_equal(both, np.maximum(rain, coin))
 
 
-def test_rare_words_weigh_more_in_a_sentence(tiny_method):
-    method = tiny_method("sector", [tiny.document(("a", "rain rain rain coin"))])
-    (vectors,) = method.prepare([tiny.document(("a", "rain", "coin", "rain coin"))]).arrays[
-        "sentences"
-    ]
+def test_rare_words_weigh_more_in_a_sentence(tiny_system):
+    system = tiny_system("sector", [tiny.document(("a", "rain rain rain coin"))])
+    inputs = tiny.prepare(system, tiny.document(("a", "rain", "coin", "rain coin")))
+    (vectors,) = inputs.features[0](Rows(np.arange(3)[None], np.ones((1, 3), int)))["sentences"]
     np.testing.assert_allclose(vectors[2], vectors[0] / 4 + 3 * vectors[1] / 4, atol=1e-3)

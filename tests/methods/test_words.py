@@ -28,14 +28,14 @@ def test_restricted_attention_with_equal_scores_averages_the_window_within_a_doc
 
 
 @pytest.mark.parametrize("name", ["textseg", "bilstm_bert", "transformer2", "sector"])
-def test_other_documents_do_not_change_a_prediction(tiny_method, name):
+def test_other_documents_do_not_change_a_prediction(tiny_system, name):
     document = tiny.document(("a", "rain snow", "wind " * 40), ("b", *["coin", "wage price"] * 9))
     other = tiny.document(("a", *["goal team ball"] * 45))
-    method = tiny_method(name, [document])
-    params = method.init(jax.random.key(0))
-    (alone,) = method.predict(params, method.prepare([document]))
-    _, packed, single = method.predict(
-        params, method.prepare([other, document, tiny.document(("a", "."))])
+    system = tiny_system(name, [document])
+    params = system.init(jax.random.key(0))
+    (alone,) = system.predict(params, tiny.prepare(system, document))
+    _, packed, single = system.predict(
+        params, tiny.prepare(system, other, document, tiny.document(("a", ".")))
     )
     assert (len(alone.probabilities), len(single.probabilities)) == (19, 0)
     assert alone.probabilities.std() > 1e-4
@@ -90,7 +90,9 @@ def test_a_model_on_word2vec_needs_no_encoder_and_notices_a_changed_file(tiny_co
     path.write_text("".join(f"{word} {vector}\n" for words, vector in rows for word in words))
     config = tiny_config("sector", model__word_vectors=path, encoder__name="./nowhere")
     assert train_and_evaluate(config, tmp_path / "run")["test"]["topic_accuracy"] > 0.7
-    assert Model.load(tmp_path / "run/model").method.learned["topics"] == sorted(tiny.TOPICS)
+    assert Model.load(tmp_path / "run/model").method.system.statistics["topics"] == sorted(
+        tiny.TOPICS
+    )
     path.write_text("rain 1 1 1")
     with pytest.raises(InputError, match=r"v\.txt are not those"):
         Model.load(tmp_path / "run/model")

@@ -31,7 +31,7 @@ from unittest import mock
 
 ROOT_MARK = "@ROOT@"
 TEXT = "rain snow wind. frost rain rain. wind snow. coin wage price. market coin. goal team ball."
-COMMANDS = ("main", "evaluate", "segment", "sweep", "report")
+COMMANDS = ("main", "evaluate", "segment", "sweep", "report", "sentences")
 
 TUNED = {"encoder.finetune.epochs": 1, "encoder.finetune.learning_rate": 1e-3}
 VARIANTS = {
@@ -114,18 +114,18 @@ def write_models(scratch):
 
 
 def write_half_finished(scratch):
-    from seg_jax.training.loop import Trainer
+    from seg_jax.training.checkpoints import Checkpoints
 
-    run_epoch = Trainer.run_epoch
+    save = Checkpoints.save
 
-    def interrupted(self, inputs, epoch):
-        if epoch == 3:
+    def interrupted(self, arrays, history, *rest):
+        if len(history) == 3:
             raise KeyboardInterrupt
-        return run_epoch(self, inputs, epoch)
+        save(self, arrays, history, *rest)
 
     for name, overrides in HALF_FINISHED.items():
         with (
-            mock.patch.object(Trainer, "run_epoch", interrupted),
+            mock.patch.object(Checkpoints, "save", interrupted),
             contextlib.suppress(KeyboardInterrupt),
         ):
             train(name, overrides, f"runs/{name}")
@@ -147,10 +147,10 @@ def public_callables():
     import seg_jax
     from seg_jax.integrations import langchain, llama_index
 
-    modules = (seg_jax, seg_jax.metrics, seg_jax.encoders)
+    modules = (seg_jax, seg_jax.metrics, seg_jax.encoders, seg_jax.methods)
     found = {name: getattr(module, name) for module in modules for name in module.__all__}
     found = {name: value for name, value in found.items() if callable(value)}
-    del found["InputError"], found["Segmenter"]  # Users construct neither.
+    del found["InputError"], found["Segmenter"], found["EncoderSource"]  # Users construct none.
     return found | {
         "segment": seg_jax.Segmenter.segment,
         "segment_many": seg_jax.Segmenter.segment_many,
@@ -178,7 +178,7 @@ def write_interface():
         "signatures": {name: parameters_of(own) for name, own in public_callables().items()},
         "flags": {command: flags_of(command) for command in COMMANDS},
         "configs": {config: flatten(seg_jax.load_config(config)) for config in configs},
-        "model_fields": {name: method.defaults for name, method in METHODS.items()},
+        "model_fields": {name: seg_jax.default_config(name).model.to_dict() for name in METHODS},
     }
     Path("interface.json").write_text(json.dumps(interface, indent=1))
 

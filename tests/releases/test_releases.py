@@ -14,7 +14,7 @@ from seg_jax.config.fields import flatten, resolve
 from seg_jax.data.splits import load_splits
 from seg_jax.inference.saved_model import Model
 from seg_jax.methods.table import build_method
-from tests import commands
+from tests import commands, tiny
 from tests.releases import freeze
 
 ARCHIVES = {path.name.split(".")[0]: path for path in Path(__file__).parent.glob("*.tar.xz")}
@@ -139,7 +139,7 @@ def test_every_option_of_a_method_is_still_accepted(interface, stored):
         if "heads" in options:
             config.model.heads = 2  # The default does not divide the tiny encoder's width.
         built = build_method(resolve(config).to_dict())
-        assert built.settings()["model"].items() >= config.model.to_dict().items()
+        assert built.options.items() >= config.model.to_dict().items()
 
 
 def test_every_argument_keeps_its_place_and_its_default(interface):
@@ -169,3 +169,55 @@ def test_a_program_written_against_a_release_still_works(commit, stored):
     done = commands.run(Path(__file__).with_name(f"program_{commit}.py"), stored)
     assert done.returncode == 0, done.stderr
     assert done.stdout == "Everything worked.\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "damage"),
+    [
+        ("fast", {"means": [None] * 16}),
+        ("best", {"deviations": [1.0]}),
+        ("fast", {"common_tokens": [99]}),
+        ("fast", {"means": "x"}),
+        ("general", {"rarities": "12"}),
+        ("general", {"rarities": "x" * 18}),
+        ("general", {"words": []}),
+        ("texttiling", {"stop_words": None}),
+    ],
+)
+@pytest.mark.parametrize("commit", ["196dc60"])
+def test_damaged_statistics_in_format_1_are_refused_on_loading(stored, name, damage):
+    path = stored / "models" / name / "model.json"
+    saved = json.loads(path.read_text())
+    path.write_text(json.dumps({**saved, "learned": saved["learned"] | damage}))
+    with pytest.raises(seg_jax.InputError, match=r"model\.json: .*setting"):
+        Model.load(path.parent)
+
+
+@pytest.mark.parametrize("name", ["dot_bilstm", "best", "general", "pairseg"])
+def test_a_model_is_a_warm_start(stored, name):
+    config = config_of(stored / "runs/finished")
+    fields = {f: v for f, v in flatten(config).items() if f.startswith(("data.", "encoder.name"))}
+    fields |= {
+        "train.init_from": stored / "models" / name,
+        "train.learning_rate": 1e-12,
+        "train.epochs": 1,
+    }
+    seg_jax.train_and_evaluate(
+        seg_jax.load_config(f"configs/{name}.py", fields | tiny.SIZES[name]), stored / "warm"
+    )
+    for new, old in zip(
+        lines(stored / "warm/predictions/test.jsonl"),
+        lines(stored / f"answers/{name}.jsonl"),
+        strict=True,
+    ):
+        np.testing.assert_allclose(new["probabilities"], old["probabilities"], atol=1e-4)
+
+
+def test_a_report_sets_a_stored_run_beside_a_new_one_on_its_corpus(stored):
+    config = seg_jax.default_config("texttiling")
+    config.data = config_of(stored / "runs/finished").data
+    seg_jax.train_and_evaluate(config, stored / "runs/new")
+    seg_jax.write_report(stored / "runs")
+    with (stored / "runs/results.csv").open() as file:
+        rows = [(row["corpus"], row["system"]) for row in csv.DictReader(file)]
+    assert rows == [("corpus", name) for name in ("No boundaries", "Dot-BiLSTM", "TextTiling")]

@@ -42,10 +42,10 @@ def made_up_run(tmp_path):
 
 @pytest.fixture
 def compare(tmp_path):
-    from seg_jax.reports import comparison, rows, runs
+    from seg_jax.reports import comparison, corpora, runs
 
     def make(choose=(), protocol="standard"):
-        corpora = rows.arrange(runs.find_runs(tmp_path).runs, choose)
-        return [comparison.Comparison(corpus, protocol) for corpus in corpora]
+        arranged = corpora.arrange(runs.find_runs(tmp_path).runs, choose)
+        return [comparison.Comparison(corpus, protocol) for corpus in arranged]
 
     return make

@@ -93,13 +93,18 @@ def test_the_papers_figure_stands_only_beside_a_full_corpus(made_up_run, compare
     assert lines["BiLSTM"][4:] == [""] * 4
 
 
+def row_of(config):
+    fields = flatten(config) | {"mixture": ""}
+    return Row("", [], runs=[Run(Path(), {}, fields, config.data, None, [], [])])
+
+
 def test_the_sweeps_have_a_row_for_every_figure_in_the_papers(real_data):
     with (real_data.parent / "papers/results.csv").open() as file:
         published = list(csv.DictReader(file))
     for name in ("ghinassi_table2", "ghinassi_table3", "lee_table4", "lee_table5"):
         sweep, found = read_sweep(Path(f"launch/{name}.py")), set()
         for trial in expand(sweep, {"seed": "0"}):
-            row = Row("", [], runs=[Run(Path(), {}, flatten(trial.config), [], [])])
+            row = row_of(trial.config)
             for (protocol, metric), value in papers.paper_figures(row).items():
                 if (protocol, metric) in table.columns_of(sweep.protocol).values():
                     found.add((row.full_corpus, f"{metric}_{protocol}", round(100 * value, 2)))
@@ -163,7 +168,7 @@ def test_names_stay_text_in_latex_and_in_a_spreadsheet():
 def test_a_copy_of_an_encoder_gets_the_papers_figure_by_its_name():
     def figure(encoder):
         config = seg_jax.load_config("configs/pairseg.py:en_disease", {"encoder.name": encoder})
-        row = Row("", [], runs=[Run(Path(), {}, flatten(config), [], [])])
+        row = row_of(config)
         return papers.paper_figures(row).get(("lee2023", "pk"))
 
     names = ("allenai/specter", "/home/allenai/specter", "/converted/SPECTER", "/models/specter2")

@@ -6,13 +6,13 @@ import signal
 import socket
 from pathlib import Path
 
+import jax
 import numpy as np
 import pytest
 import safetensors.numpy
 
 from seg_jax import main
-from seg_jax.runtime import packing, parallel
-from tests import commands
+from tests import commands, tiny
 
 
 def start(folder, overrides, *flags, devices=1):
@@ -133,20 +133,27 @@ def test_a_fault_on_one_host_stops_both_with_its_cause(tiny_overrides, tmp_path)
 def test_sigterm_ends_a_process_that_has_joined_a_cluster():
     with socket.create_server(("127.0.0.1", 0)) as server:
         address = f"127.0.0.1:{server.getsockname()[1]}"
-    script = f"from seg_jax import hosts; import signal; hosts.join({address!r}, 1, 0)"
+    script = f"from seg_jax.runtime import hosts; import signal; hosts.join({address!r}, 1, 0)"
     script = f"import tests.on_hosts; {script}; signal.raise_signal(signal.SIGTERM)"
     assert commands.run("-c", script, JAX_PLATFORMS="cpu").returncode == -signal.SIGTERM
 
 
-def test_each_process_reads_only_the_rows_of_its_own_devices(monkeypatch):
-    monkeypatch.setattr("jax.device_count", lambda: 4)
-    monkeypatch.setattr("jax.local_device_count", lambda: 2)
-    (layout,) = packing.pack([2] * 5, range(5), row_length=2, places=10)
-    documents, found = [np.full(2, n + 1) for n in range(5)], []
+def test_each_process_builds_only_its_own_rows_and_they_make_up_the_batch(tiny_system, monkeypatch):
+    sections = [s for r in tiny.records("long", 50, 5) for s in r["sections"]]
+    lines = [(s["topic"], *s["text"].split("\n")) for s in sections]
+    documents = [tiny.document(*lines[:90]), tiny.document(*lines[90:])]
+    system = tiny_system("general", documents)
+    whole = tiny.batches(system, documents, 2)[0]
+    assert len(whole["document_ids"]) == 4  # The first document lies in both processes' rows.
+    monkeypatch.setattr("jax.device_count", lambda: 2)
+    monkeypatch.setattr("jax.process_count", lambda: 2)
+    parts = []
     for process in range(2):
         monkeypatch.setattr("jax.process_index", lambda process=process: process)
-        found.append(layout.within(parallel.own_rows(5)).gather(documents)[:, 0].tolist())
-    assert found == [[1, 2, 3, 4, 0], [0, 0, 0, 0, 5]]
+        parts.append(tiny.batches(system, documents, 2)[0])
+    assert {len(array) for array in jax.tree.leaves(parts)} == {2}
+    joined = jax.tree.map(lambda *arrays: np.concatenate(arrays), *parts)
+    jax.tree.map(np.testing.assert_array_equal, joined, whole)
 
 
 @pytest.mark.parametrize(

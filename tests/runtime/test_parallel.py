@@ -15,14 +15,23 @@ def test_four_devices_with_uneven_shards_agree_with_one(tiny_overrides, tmp_path
     )
     assert done.returncode == 0, done.stderr
     four = np.load(tmp_path / "four.npz")
-    method, params, batch, one = on_devices.compute(overrides)
+    system, params, batch, one = on_devices.compute(overrides)
 
     assert four["devices"] == 4
     assert four["loss"][1] == 19
-    for key in ("gradient", "tuning_gradient", "loss", "vectors", "probabilities"):
+    for key in (
+        "gradient",
+        "tuning_gradient",
+        "general_gradient",
+        "loss",
+        "vectors",
+        "probabilities",
+    ):
         np.testing.assert_allclose(four[key], one[key], rtol=1e-5, atol=1e-6, err_msg=key)
 
-    plain = jax.jit(jax.grad(lambda *x: method.loss(*x, jax.random.key(0))[0] / 19))(params, batch)
+    plain = jax.jit(jax.grad(lambda *x: system.loss(*x, jax.random.key(0))[0] / 19))(
+        params, {}, batch
+    )
     plain = np.concatenate([np.ravel(leaf) for leaf in jax.tree.leaves(plain)])
     assert abs(plain).max() > 1e-3
     np.testing.assert_allclose(four["gradient"], plain, atol=1e-6)

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from seg_jax import InputError
 from seg_jax.data.sentences import get_splitter
+from seg_jax.decoding.output import Output
 from seg_jax.encoders import pretrained
-from seg_jax.methods.base import Output
 from seg_jax.segmenting.options import Options
 from seg_jax.segmenting.reading import Reading
 from seg_jax.segmenting.units import find_units

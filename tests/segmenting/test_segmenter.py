@@ -6,11 +6,13 @@ import logging
 import pickle
 
 import jax
+import numpy as np
 import pytest
 
 import seg_jax
 from seg_jax.metrics.predictions import read_predictions
 from seg_jax.segmenting.options import MOST_CHARACTERS
+from seg_jax.systems.network import Prepared
 from tests import tiny
 
 WEATHER, TRADE = "rain snow wind frost rain.\n" * 4, "coin market price wage coin.\n" * 4
@@ -49,12 +51,15 @@ def test_blank_and_tiny_texts(segmenter):
     assert segmenter.segment_many([]) == []
 
 
-def test_padding_does_not_repeat_the_first_sentence(segmenter, monkeypatch):
-    static, counts = segmenter._model.method.static, []
-    vectors = static.vectors
-    monkeypatch.setattr(static, "vectors", lambda bags: counts.append(bags.nnz) or vectors(bags))
+def test_a_short_text_gets_a_short_row_whose_padding_has_no_tokens(segmenter, monkeypatch):
+    collate, batches = Prepared.collate, []
+    monkeypatch.setattr(
+        Prepared, "collate", lambda *given: batches.append(collate(*given)) or batches[-1]
+    )
     segmenter.segment("rain " * 1000)
-    assert counts == [1000]
+    (batch,) = batches
+    assert batch["document_ids"].shape == (1, 16)
+    assert np.count_nonzero(batch["features"][-1]["tokens"]) == 1000
 
 
 def test_a_worker_process_can_be_handed_a_segmenter(segmenter):
@@ -73,9 +78,11 @@ def test_a_heading_opens_a_segment(segmenter):
     ]
 
 
-def test_threads_get_their_own_answers_and_no_length_compiles_anew(segmenter, caplog):
+def test_threads_get_their_own_answers_and_four_shapes_serve_every_length(segmenter, caplog):
     texts = [(WEATHER + TRADE) * n for n in (1, 2, 5, 17, 40, 150)]
     expected = segmenter.segment_many(texts)
+    for repeats in (1, 3, 12):
+        segmenter.segment((WEATHER + TRADE) * repeats)
     caplog.set_level(logging.WARNING)
     jax.config.update("jax_log_compiles", True)  # The context manager holds for one thread only.
     try:

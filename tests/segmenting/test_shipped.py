@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 
 import pytest
 
@@ -18,8 +17,11 @@ def test_it_is_under_ten_megabytes():
 
 
 @pytest.mark.hub
-def test_a_copy_passes_the_checks_that_any_model_gets(tmp_path):
-    assert Model.load(shutil.copytree(SHIPPED, tmp_path / "model")).name == "general"
+def test_it_gets_the_checks_that_any_model_gets(monkeypatch):
+    assert Model.load(SHIPPED).method.name == "general"
+    monkeypatch.setattr("seg_jax.models.general.REACH", 4)
+    with pytest.raises(seg_jax.InputError, match="do not fit the model"):
+        Model.load(SHIPPED)
 
 
 @pytest.mark.hub

@@ -23,11 +23,11 @@ def pieces(text, **options):
 
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 def test_wrapping_at_any_width_changes_no_sentence(end):
-    expected = split(ARTICLE).document("").sentences
+    expected = split(ARTICLE).document.sentences
     assert expected[:2] == [ARTICLE[:60], "She farms."]
     for width in range(30, 100):
         units = split(end.join(textwrap.wrap(ARTICLE, width, break_on_hyphens=False)))
-        assert units.document("").sentences == expected, width
+        assert units.document.sentences == expected, width
         assert not units.opens_paragraph[1:].any()
 
 
@@ -52,7 +52,7 @@ def test_a_heading_joins_the_sentence_below_and_is_hidden_from_the_model(heading
     units = split(text)
     assert pieces(text)[1] == f"{heading.lstrip()}Rain comes twice a year. "
     assert units.has_heading.tolist() == [False, True, False]
-    assert units.document("").sentences[1] == "Rain comes twice a year."
+    assert units.document.sentences[1] == "Rain comes twice a year."
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import signal
 import socket
 import subprocess
@@ -100,6 +101,15 @@ def test_an_option_that_slurm_refuses_gets_one_line(sweep):
     done = sweep.run("--backend=slurm", "--slurm.partition=nowhere")
     assert done.returncode == 1
     assert re.match(r"Error: Slurm refused .*nowhere", done.stderr.splitlines()[-1])
+
+
+def test_a_method_from_outside_the_package_sweeps(tiny_overrides, tmp_path):
+    shutil.copytree(commands.ROOT / "examples/own_method", tmp_path / "mine")
+    flags = "--sweep=mine/sweep.py", "--backend=slurm", *commands.flags(tiny_overrides)
+    done = commands.run("-m", "seg_jax.sweep", *flags, cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    pk = dict(re.findall(r"^(\S+ ?\S+)  +(\d+\.\d+)", done.stdout, re.M))
+    assert float(pk["focal_conv:FocalConv"]) < float(pk["No boundaries"]) / 2
 
 
 @pytest.mark.hub

@@ -8,8 +8,6 @@ import seg_jax
 from seg_jax import main, sweep
 from seg_jax.config.fields import resolve
 from seg_jax.config.scripts import shipped
-from seg_jax.methods.table import METHODS
-from seg_jax.reports.names import TITLES
 from seg_jax.sweeps import slurm
 from seg_jax.sweeps.trials import expand, read_sweep
 from tests import commands
@@ -26,9 +24,8 @@ COUNTS = {
 }
 
 
-def test_every_sweep_is_counted_and_every_method_has_a_title():
+def test_every_sweep_is_counted():
     assert {path.stem for path in shipped("launch").glob("*.py")} == set(COUNTS)
-    assert TITLES.keys() == METHODS.keys()
 
 
 @pytest.mark.parametrize("name", COUNTS)

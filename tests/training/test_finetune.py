@@ -22,7 +22,7 @@ TUNED = {
 
 
 def tune(config, workdir):
-    return finetune.tuned_encoder(config.encoder, load_splits(config.data), workdir)
+    return finetune.tuned_encoder(config, load_splits(config.data), workdir)
 
 
 def test_tuning_brings_neighbours_in_a_segment_closer_and_parts_the_others(
@@ -69,15 +69,15 @@ def test_interrupted_tuning_resumes_exactly(tiny_config, tmp_path, empty_cache, 
     config = tiny_config(**TUNED)
     whole = tune(config, tmp_path / "whole")
     shutil.rmtree(empty_cache)
-    run_epoch, epochs = Trainer.run_epoch, []
+    steps, epochs = Trainer.steps, []
 
-    def interrupted(trainer, inputs, epoch):
-        epochs.append(epoch)
+    def interrupted(trainer):
+        epochs.append(trainer.position.epochs + 1)
         if epochs == [1, 2]:
             raise KeyboardInterrupt
-        return run_epoch(trainer, inputs, epoch)
+        return steps(trainer)
 
-    monkeypatch.setattr(Trainer, "run_epoch", interrupted)
+    monkeypatch.setattr(Trainer, "steps", interrupted)
     with pytest.raises(KeyboardInterrupt):
         tune(config, tmp_path / "resumed")
     resumed = tune(config, tmp_path / "resumed")
@@ -106,20 +106,6 @@ def test_a_head_is_not_resumed_on_another_tuned_encoder(tiny_config, tmp_path):
     tune(tiny_config(**TUNED, encoder__finetune__seed=1), tmp_path / "run")
     with pytest.raises(InputError, match="not the one that the run"):
         train_and_evaluate(tiny_config(**{**TUNED, "train__epochs": 3}), tmp_path / "run")
-
-
-def test_the_warm_up_rises_from_a_third_like_pytorchs_linear_lr(tiny_config, tiny_method):
-    config, method, steps = (
-        tiny_config(train__warmup_epochs=5),
-        tiny_method("dot_bilstm"),
-        [],
-    )
-    trainer = Trainer(method, config.train, 0)
-    trainer._step = lambda state, batch, seed, rate: steps.append(rate) or (state, (1, 1))
-    inputs = method.prepare(load_splits(config.data)["train"])
-    for epoch in range(1, 8):
-        trainer.run_epoch(inputs, epoch)
-    assert sorted(set(steps)) == pytest.approx(np.linspace(1 / 3, 1, 6))
 
 
 def test_a_method_without_an_encoder_refuses_to_tune_one(tiny_config, tmp_path):

@@ -11,8 +11,9 @@ from seg_jax.inference.saved_model import Model
 from seg_jax.methods.table import METHODS
 from seg_jax.metrics.predictions import read_predictions
 from seg_jax.metrics.scores import score
-from seg_jax.training import loop
-from seg_jax.training.trainer import Trainer
+from seg_jax.training import reuse, run_record
+from seg_jax.training.results import summarise
+from seg_jax.training.validation import Validation
 from tests import tiny
 
 
@@ -77,8 +78,8 @@ def test_training_stops_when_patience_runs_out_and_keeps_the_best_epoch(
     tiny_config, tmp_path, monkeypatch
 ):
     def train(name, scores, **overrides):
-        found = ((0.3, pk) for pk in scores)
-        monkeypatch.setattr(loop, "search_threshold", lambda *_: next(found))
+        choices = ({"threshold": 0.3, "validation_pk": pk} for pk in scores)
+        monkeypatch.setattr(Validation, "choose", lambda *_: next(choices))
         return train_and_evaluate(tiny_config(**overrides), tmp_path / name)
 
     results = train("patient", [0.4, 0.2, 0.3, 0.2, 0.1], train__patience=2)
@@ -196,13 +197,66 @@ def test_tensorboard_shows_each_epoch_once_after_a_resume(tiny_config, workdir):
     assert [event.value for event in board] == pytest.approx(losses)
 
 
-def test_another_seed_runs_the_same_compiled_step(tiny_config, tiny_method, caplog):
-    method, config = tiny_method("dot_bilstm"), tiny_config()
-    inputs = method.prepare(load_splits(config.data)["train"])
-    first, second = (Trainer(method, config.train, seed) for seed in (0, 1))
-    second.state = jax.tree.map(lambda array: array + 0, first.state)
-    second._step = first._step
-    loss = first.run_epoch(inputs, 1)
+def test_a_second_run_reuses_the_corpus_and_the_step_and_gives_what_it_would_alone(
+    tiny_config, finished_run, tmp_path, caplog, monkeypatch
+):
+    monkeypatch.setattr(reuse, "_SETTLED_NANOSECONDS", 0)
+    train_and_evaluate(tiny_config(seed=1, train__learning_rate=0.5), tmp_path / "first")
+    monkeypatch.delattr(reuse, "load_splits")
     with jax.log_compiles():
-        assert second.run_epoch(inputs, 1) != loss
+        train_and_evaluate(tiny_config(), tmp_path / "second")
     assert "Compiling" not in caplog.text
+    assert contents(tmp_path / "second/model") == contents(finished_run / "model")
+
+
+@pytest.mark.parametrize("settled", [0, 2e9])
+def test_a_corpus_that_is_edited_between_two_runs_is_read_again(
+    tiny_config, tiny_corpus, tmp_path, monkeypatch, settled
+):
+    monkeypatch.setattr(reuse, "_SETTLED_NANOSECONDS", settled)
+    test = shutil.copytree(tiny_corpus, tmp_path / "corpus") / "test.jsonl"
+    config = tiny_config("no_boundaries", data__path=test.parent)
+    train_and_evaluate(config, tmp_path / "before")
+    test.write_text(test.read_text().replace("test-0", "test-9"))
+    train_and_evaluate(config, tmp_path / "after")
+    assert lines(tmp_path / "after/predictions/test.jsonl")[0]["id"] == "test-9"
+
+
+def test_fewer_epochs_than_have_run_are_refused(tiny_config, workdir):
+    run_record.update(workdir, finished_at=2)  # As after a kill, on the way from 2 epochs to more.
+    with pytest.raises(InputError, match="has run 6 epochs"):
+        train_and_evaluate(tiny_config(train__epochs=3), workdir)
+
+
+@pytest.mark.parametrize("name", ["no_boundaries", "texttiling", "topictiling"])
+@pytest.mark.parametrize("splits", [["test"], ["validation", "test"]])
+def test_a_method_without_weights_needs_no_training_split_and_has_no_epochs(
+    name, splits, tiny_config, tmp_path
+):
+    corpus = tiny.write_corpus(
+        tmp_path / "corpus", **{s: tiny.records(s, 6, len(s)) for s in splits}
+    )
+    config = tiny_config(name, data__path=corpus)
+    results = train_and_evaluate(config, tmp_path / "run")
+    assert (results["epochs"], bool(results["validation"])) == (0, "validation" in splits)
+    assert name != "texttiling" or results["test"]["pk"] < results["no_boundaries"]["test"]["pk"]
+    assert sorted(path.name for path in tmp_path.glob("run/[!.]*")) == [
+        "model",
+        "predictions",
+        "results.json",
+        "run.json",
+    ]
+    assert "epoch" not in summarise(results)
+    shutil.rmtree(tmp_path / "run/model")
+    assert train_and_evaluate(config, tmp_path / "run") == results
+    with pytest.raises(InputError, match=r"nothing is named train.*data.folds"):
+        train_and_evaluate(tiny_config(data__path=corpus), tmp_path / "other")
+
+
+def test_the_limit_on_scoring_is_no_limit_on_training(tiny_config, tmp_path, monkeypatch):
+    monkeypatch.setattr("seg_jax.metrics.segmentations.MAX_SENTENCES", 100)
+    assert train_and_evaluate(tiny_config(train__epochs=1), tmp_path / "run")["epochs"] == 1
+    monkeypatch.setattr("seg_jax.metrics.segmentations.MAX_SENTENCES", 30)
+    with pytest.raises(InputError, match="30"):
+        train_and_evaluate(tiny_config(), tmp_path / "refused")
+    assert not (tmp_path / "refused").exists()

@@ -1,17 +1,48 @@
+import dataclasses
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seg_jax.inference.decoding import cuts
-from seg_jax.methods.heads import DotBiLSTMMethod
+from seg_jax.decoding.output import Output
+from seg_jax.decoding.threshold import SEARCHED_THRESHOLDS, decode
 from seg_jax.metrics import pk
 from seg_jax.metrics.windows import Windows
-from seg_jax.training.threshold import search_threshold
+from seg_jax.training.validation import Validation
+from tests import tiny
+
+
+def document(segments, source=None):
+    made = tiny.document(*((None, *["rain"] * length) for length in segments))
+    return dataclasses.replace(made, source=source)
+
+
+def search(references, probabilities):
+    choice = Validation(list(map(document, references))).choose(probabilities, SEARCHED_THRESHOLDS)
+    return choice["threshold"], choice["validation_pk"]
 
 
 def test_only_a_strictly_greater_probability_cuts():
-    assert cuts(np.float32([0.25, 0.5, 0.75]), [0.5]).tolist() == [[False, False, True]]
+    assert decode(document([4]), Output(np.float32([0.25, 0.5, 0.75])), 0.5).predicted == (3, 1)
+
+
+def test_sources_count_equally_however_large_and_one_without_weight_not_at_all():
+    documents = [document([3, 3], source) for source in ["small", *["large"] * 5, *["idle"] * 9]]
+    # Only a threshold under 0.3 finds the small source's boundary, and it costs the large one less.
+    gaps = {
+        "small": [0, 0, 0.3, 0, 0],
+        "large": [0.4, 0, 0.9, 0, 0],
+        "idle": [0.6, 0.6, 0, 0.6, 0.6],
+    }
+    probabilities = [np.float64(gaps[d.source]) for d in documents]
+    assert Validation(documents, ["small", "large"]).choose(probabilities, (0.2, 0.5, 0.7)) == {
+        "threshold": 0.2,
+        "validation_pk": (0 + 0.25) / 2,
+        "validation_pk/small": 0,
+        "validation_pk/large": 0.25,
+        "validation_pk/idle": 0.5,
+    }
 
 
 def test_the_search_finds_the_lowest_threshold_that_separates_the_boundaries():
@@ -20,8 +51,7 @@ def test_the_search_finds_the_lowest_threshold_that_separates_the_boundaries():
         np.float32([]),
         np.float32([0.9, 0, 0]),
     ]
-    windows = Windows([[3, 3], [1], [1, 3]])
-    assert search_threshold(windows, probabilities, DotBiLSTMMethod.thresholds) == (0.35, 0)
+    assert search([[3, 3], [1], [1, 3]], probabilities) == (0.35, 0)
 
 
 def test_the_search_equals_trying_each_threshold_in_turn():
@@ -34,7 +64,7 @@ def test_the_search_equals_trying_each_threshold_in_turn():
         return pk(references, [np.diff(x) for x in ends]).mean()
 
     best = min(np.arange(0.05, 0.96, 0.05), key=mean_pk)
-    found = search_threshold(Windows(references), probabilities, DotBiLSTMMethod.thresholds)
+    found = search(references, probabilities)
     assert found == pytest.approx((best, mean_pk(best)))
 
 

@@ -22,8 +22,8 @@ def _field(record: Any, key: str, kind: type, *, required: bool = True) -> Any:
             raise InputError(f'rename the key "{twins[0]}" to "{key}".')
         return None
     if type(value) is not kind:
-        found = f"it is {value!r:.40}" if key in record else f"the keys are {list(record)!r:.80}"
-        raise InputError(f'"{key}" must be {_KINDS[kind]}, but {found}.')
+        actual = f"it is {value!r:.40}" if key in record else f"the keys are {list(record)!r:.80}"
+        raise InputError(f'"{key}" must be {_KINDS[kind]}, but {actual}.')
     if isinstance(value, str):
         try:
             value.encode()
@@ -61,7 +61,7 @@ def _annotated_sections(record: Any, name: str) -> list[Section]:
         reached = end
     texts = offsets.cut_sections(text, [(begin, end) for begin, end, *_ in annotations], name)
     return [
-        Section(own, topic or None) for own, (*_, topic) in zip(texts, annotations, strict=True)
+        Section(piece, topic or None) for piece, (*_, topic) in zip(texts, annotations, strict=True)
     ]
 
 
@@ -74,22 +74,23 @@ def _listed_sections(record: Any) -> Iterator[Section]:
         yield Section(text, topic or None, heading if isinstance(heading, str) else None)
 
 
-def read_record(record: Any, default_id: str, place: str) -> Article:
-    """Reads an object of either kind. `place` says where in its file it is."""
-    with located(place):
+def read_record(record: Any, default_id: str, location: str) -> Article:
+    """Reads an object of either kind. `location` says where in its file it is."""
+    with located(location):
         numbered = isinstance(record, dict) and type(record.get("id")) is int
         id_ = record["id"] if numbered else _field(record, "id", str, required=False) or None
     name = default_id if id_ is None else id_
-    with located(place if id_ is None else f"{place} ({id_!r})"):
+    with located(location if id_ is None else f"{location} ({id_!r})"):
+        group = None if record.get("group") in (None, "") else str(record["group"])
         if "annotations" in record and "sections" not in record:
             label = default_id if id_ is None else f"{default_id} ({id_!r})"
-            return Article(name, _annotated_sections(record, label), LINE_BREAK)
-        return Article(name, list(_listed_sections(record)))
+            return Article(name, _annotated_sections(record, label), LINE_BREAK, group)
+        return Article(name, list(_listed_sections(record)), group=group)
 
 
 def _read_records(records: list[tuple[str, Any]], name: str) -> Iterator[Article]:
-    for position, (place, record) in enumerate(records, start=1):
-        yield read_record(record, name if len(records) == 1 else f"{name}:{position}", place)
+    for position, (location, record) in enumerate(records, start=1):
+        yield read_record(record, name if len(records) == 1 else f"{name}:{position}", location)
 
 
 def read_json(text: str, name: str) -> Iterator[Article]:

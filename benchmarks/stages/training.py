@@ -1,0 +1,30 @@
+"""Trainers for the stages that time an epoch."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ml_collections import ConfigDict
+
+from seg_jax.batching.rows import Sentences
+from seg_jax.data.document import Document
+from seg_jax.data.mixtures import Mixture
+from seg_jax.encoders.source import EncoderSource
+from seg_jax.methods.papers.cosine import CosineTuning
+from seg_jax.systems.base import Trainable
+from seg_jax.training.optimizer import tuning_settings
+from seg_jax.training.trainer import Trainer
+
+
+def trainer_for(
+    system: Trainable, documents: Sequence[Document], train: ConfigDict
+) -> tuple[Trainer, Any]:
+    """A trainer with the seed 0, and the documents as the system has prepared them."""
+    system.statistics = system.fit(sentences := Sentences(documents), 0)
+    inputs = system.prepare(sentences)
+    return Trainer(system, inputs, Mixture(documents, {}), train, 0), inputs
+
+
+def tuning_trainer(encoder: ConfigDict, documents: Sequence[Document]) -> tuple[Trainer, Any]:
+    """The same, for fine-tuning the encoder in that section of a config."""
+    system = CosineTuning(EncoderSource(encoder).layers)
+    return trainer_for(system, documents, tuning_settings(encoder.finetune))

@@ -1,0 +1,78 @@
+"""Batches of one shape, whatever the documents' lengths: full rows to train, windows to predict."""
+
+import dataclasses
+import itertools
+from collections.abc import Iterator, Sequence
+
+import jax
+import numpy as np
+
+from seg_jax.batching.rows import Indices, Rows, Sentences
+from seg_jax.batching.whole_documents import PREDICTION_SLOTS
+from seg_jax.data.document import Document
+from seg_jax.runtime import packing
+
+_ROW_LENGTH = 128
+_WINDOW, _MARGIN = 256, 32  # A longer document is predicted in overlapping windows.
+
+
+def _windows(start: int, end: int) -> Iterator[tuple[range, range]]:
+    """Runs of a document's sentences to read, each with the part of it to keep."""
+    kept = start
+    while kept < end:
+        first = max(start, kept - _MARGIN)
+        last = min(end, first + _WINDOW)
+        stop = end if last == end else last - _MARGIN
+        yield range(first, last), range(kept, stop)
+        kept = stop
+
+
+@dataclasses.dataclass(frozen=True)
+class ShuffledSections:
+    """Lays documents end to end, some with their sections in random order, and cuts that in rows.
+
+    A document may go on in another row. That loses one gap, but leaves a single shape to compile.
+    Its functions are those of `WholeDocuments`.
+
+    Attributes:
+        shuffle: The share of documents whose sections are put in random order.
+        scatter: Whether the rows are dealt to the batches at random, or else stay in order.
+    """
+
+    shuffle: float
+    scatter: bool = True
+
+    def check(self, documents: Sequence[Document]) -> None:
+        """Any length will do."""
+
+    def for_training(
+        self,
+        sentences: Sentences,
+        sizes: Sequence[int],
+        drawn: Indices,
+        batch_size: int,
+        random: np.random.Generator,
+    ) -> list[Rows]:
+        documents = []
+        for index in drawn:
+            indices = np.arange(*sentences.starts[index : index + 2])
+            if random.random() < self.shuffle:
+                segments = sentences.documents[index].segments
+                ranks = np.repeat(random.permutation(len(segments)), segments)
+                indices = indices[ranks.argsort(kind="stable")]
+            documents.append(indices)
+        ids = np.repeat(np.arange(1, len(drawn) + 1, dtype=np.int32), list(map(len, documents)))
+        slots = max(2, min(batch_size, len(sizes)) * len(sentences) // len(sizes))
+        length = min(_ROW_LENGTH, 1 << (slots - 1).bit_length())
+        rows = round(slots / length)
+        padding = 0, -len(ids) % (rows * length)
+        laid = [np.pad(array, padding).reshape(-1, length) for array in (np.hstack(documents), ids)]
+        order = random.permutation(len(laid[0])) if self.scatter else np.arange(len(laid[0]))
+        return [Rows(laid[0][batch], laid[1][batch]) for batch in order.reshape(-1, rows)]
+
+    def for_prediction(self, sentences: Sentences, sizes: Sequence[int]) -> list[Rows]:
+        documents = itertools.pairwise(sentences.starts.tolist())
+        runs, kept = zip(*(window for ends in documents for window in _windows(*ends)), strict=True)
+        slots = PREDICTION_SLOTS * jax.local_device_count()
+        layouts = packing.pack_snugly(list(map(len, runs)), row_length=_WINDOW, slots=slots)
+        return [Rows.of(layout, runs, kept) for layout in layouts]

@@ -1,0 +1,60 @@
+"""Adjusts a document's probabilities so that one threshold cuts it well."""
+
+import dataclasses
+from collections.abc import Mapping
+
+import numpy as np
+
+from seg_jax.decoding.output import Output, Probabilities
+from seg_jax.decoding.threshold import Threshold
+
+_REACH = 4
+
+
+def gather_peaks(probabilities: Probabilities) -> Probabilities:
+    """Highest first, each gap takes a share of its free neighbours, less with their distance.
+
+    A model that is sure of a boundary but not of its exact gap gives several gaps a little each. A
+    threshold would then cut at all of them or at none, and P_k charges for both. A peak stops at 1,
+    so that two sure boundaries can stand side by side.
+    """
+    gathered, free = probabilities.tolist(), [True] * len(probabilities)
+    for peak in np.argsort(-probabilities, kind="stable").tolist():
+        if not free[peak]:
+            continue
+        free[peak] = False
+        for near in range(max(0, peak - _REACH + 1), min(len(gathered), peak + _REACH)):
+            if free[near]:
+                taken = min(gathered[near] * (1 - abs(near - peak) / _REACH), 1 - gathered[peak])
+                gathered[peak] += taken
+                gathered[near], free[near] = gathered[near] - taken, False
+    return np.array(gathered, probabilities.dtype)
+
+
+def by_length(probabilities: Probabilities, power: float) -> Probabilities:
+    """Multiplies the odds by (100 / sentences) ** power, counting from 16 sentences to 256.
+
+    A short article has short sections, and a head can't tell how long its document is.
+    """
+    if not power:
+        return probabilities
+    raised = probabilities * (100 / min(max(len(probabilities) + 1, 16), 256)) ** power
+    return raised / (raised + (1 - probabilities))
+
+
+@dataclasses.dataclass(frozen=True)
+class Peaks(Threshold):
+    """A decoder that gathers the probability of a boundary in one gap, before the threshold.
+
+    Attributes:
+        length_prior: From 0 to 1: how much more readily a short document is cut than a long one.
+    """
+
+    length_prior: float = 0.0
+
+    def read(self, scores: Mapping[str, np.ndarray]) -> Output:
+        probabilities = scores["probabilities"][:-1]
+        return Output(
+            by_length(gather_peaks(probabilities), self.length_prior),
+            ungathered=by_length(probabilities, self.length_prior),
+        )

@@ -1,0 +1,115 @@
+"""A config's `encoder` section, from which a method's features open what they need."""
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from seg_jax import storage
+from seg_jax.data.document import Document
+from seg_jax.encoders import cache, files, word_vectors
+from seg_jax.encoders.own_vectors import OwnVectors
+from seg_jax.encoders.sentence_encoder import SentenceEncoder
+from seg_jax.encoders.static import StaticEncoder
+from seg_jax.errors import InputError
+
+
+class EncoderSource:
+    """Opens nothing until it is asked to, and so can say afterwards what a model depends on.
+
+    Args:
+        settings: That section of a config, or the `record` in a saved model.
+    """
+
+    def __init__(self, settings: Mapping[str, Any]) -> None:
+        self._settings = settings
+        self._word_file: Path | None = None
+
+    @property
+    def opened(self) -> set[str]:
+        """Which of `layers` and `static` have been asked for."""
+        return vars(self).keys() & {"layers", "static"}
+
+    @property
+    def folder(self) -> Path:
+        """Where the opened encoder's files are."""
+        return (self.layers if "layers" in self.opened else self.static).folder
+
+    @functools.cached_property
+    def layers(self) -> SentenceEncoder:
+        """The whole encoder."""
+        settings = self._settings
+        options = {key: settings[key] for key in ("revision", "pooling", "max_tokens", "dtype")}
+        return SentenceEncoder(settings["name"], **options, remat=settings.get("remat", False))
+
+    @functools.cached_property
+    def static(self) -> StaticEncoder:
+        """Its token table alone."""
+        if "layers" in self.opened:
+            return StaticEncoder(str(self.layers.folder))
+        return StaticEncoder(self._settings["name"], self._settings["revision"])
+
+    @functools.cached_property
+    def _own_vectors(self) -> OwnVectors:
+        return OwnVectors(Path(self._settings["vectors"]))
+
+    @functools.cached_property
+    def vector_width(self) -> int:
+        """That of `sentence_vectors`. A saved model knows it without the user's file."""
+        if not self._settings.get("vectors"):
+            return self.layers.module.hidden
+        return self._settings.get("vector_width") or self._own_vectors.width
+
+    @property
+    def reads_own_vectors(self) -> bool:
+        """Whether a feature takes its sentence vectors from the file in `encoder.vectors`."""
+        return "vector_width" in vars(self) and bool(self._settings.get("vectors"))
+
+    def sentence_vectors(self) -> Callable[[Sequence[Document]], Sequence[np.ndarray]]:
+        """A function that gives each document's vectors: the user's own, or else the encoder's."""
+        width = self.vector_width
+        if self.reads_own_vectors:
+            return lambda documents: self._own_vectors.of(documents, width)
+        return lambda documents: list(
+            map(np.asarray, cache.document_vectors(self.layers, documents))
+        )
+
+    def word_vectors(self, file: str) -> Callable[[], word_vectors.WordVectors]:
+        """A function that reads, once, a word2vec file or, for "", the encoder's token table."""
+        if not file:
+            return functools.cache(functools.partial(word_vectors.from_encoder, self.layers))
+        self._word_file = Path(file)
+        if not self._word_file.is_file():
+            raise InputError(f"There is no file {file}. Name a word2vec file for the word vectors.")
+        limit = word_vectors.WORD2VEC_WORDS
+        return functools.cache(lambda: word_vectors.from_word2vec(Path(file), limit))
+
+    def record(self) -> dict[str, Any]:
+        """The settings that open the same things again, with digests of their files."""
+        record: dict[str, Any] = {}
+        if "layers" in self.opened:
+            record = {"revision": self.layers.revision, **self.layers.identity}
+        elif self.opened:
+            record = {"revision": self.static.revision, "sha256": files.digest(self.static.folder)}
+        if record:
+            record = {"name": self._settings["name"], **record}
+        if self._word_file:
+            record["word_vectors_sha256"] = storage.file_digest(self._word_file)
+        if self.reads_own_vectors:
+            record |= {"vectors": self._settings["vectors"], "vector_width": self.vector_width}
+        return record
+
+    def changed_file(self, record: Mapping[str, Any]) -> str | None:
+        """What has been opened here, if anything, that is not as it was for another `record`."""
+        names = {"sha256": self._settings.get("name"), "word_vectors_sha256": self._word_file}
+        now = self.record()
+        return next((str(names[key]) for key in names if now.get(key) != record.get(key)), None)
+
+    def fingerprint(self) -> str:
+        """A digest of every file that has been opened."""
+        digests = [digest for key, digest in self.record().items() if key.endswith("sha256")]
+        return storage.digest(
+            digests + (self._own_vectors.digests() if self.reads_own_vectors else [])
+        )

@@ -1,0 +1,146 @@
+"""Features from an encoder's token table. The host sends ids, and the device looks them up."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, Int, PRNGKeyArray
+
+from seg_jax.batching.rows import Rows, Sentences
+from seg_jax.encoders.source import EncoderSource
+from seg_jax.features import standardising
+from seg_jax.features.base import Arrays, Collate, Feature, Statistics, zeros
+from seg_jax.features.tokens import OPENING, BatchTokens, opening_positions
+
+_CHUNK = 8  # Tokens of one sentence that are summed at once. That leaves less to scatter.
+_CHUNKS_PER_SLOT = 6  # A row's usual room. Prose needs about 4, and more doubles the room.
+
+
+def _in_chunks(tokens: BatchTokens, rows: Rows) -> Arrays:
+    """Each row's tokens, counted from 1, in chunks that each belong to the sentence in one slot."""
+    counts = tokens.counts(rows)
+    chunks, room = -(-counts // _CHUNK), _CHUNKS_PER_SLOT * counts.shape[1]
+    # By the fullest row of any process, since all of them must run one program.
+    room <<= (max(int(chunks.sum(axis=1).max()) - 1, 0) // room).bit_length()
+    counts, chunks, bags = counts[rows.local], chunks[rows.local], rows.once(tokens.local)
+    firsts = (room * np.arange(len(chunks))[:, None] + chunks.cumsum(axis=1) - chunks).ravel()
+    positions = np.repeat(_CHUNK * firsts - bags.indptr[:-1], counts.ravel()) + np.arange(bags.nnz)
+    laid, slots = (
+        np.zeros(len(chunks) * room * _CHUNK, np.int32),
+        np.zeros(len(chunks) * room, np.int32),
+    )
+    laid[positions] = bags.indices + 1
+    slots[positions // _CHUNK] = np.repeat(np.arange(counts.size) % counts.shape[1], counts.ravel())
+    return {
+        "tokens": laid.reshape(-1, room, _CHUNK),
+        "slots": slots.reshape(-1, room),
+        "counts": counts,
+    }
+
+
+def _sum_by_slot(
+    table: Float[Array, "vocabulary d"],
+    tokens: Int[Array, "room chunk"],
+    weights: Float[Array, "room chunk"],
+    slots: Int[Array, " room"],
+    n: int,
+) -> Float[Array, "n d"]:
+    """For each of a row's n slots, the weighted sum of its tokens' vectors."""
+
+    def add(sums: Array, block: tuple[Array, ...]) -> tuple[Array, None]:
+        tokens, weights, slots = block
+        terms = [
+            weights[:, i, None] * table.at[tokens[:, i]].get(mode="clip") for i in range(_CHUNK)
+        ]
+        return sums.at[slots].add(sum(terms), mode="promise_in_bounds"), None
+
+    # Block by block, so that a sentence of any length takes little memory.
+    blocks = [a.reshape(-1, _CHUNKS_PER_SLOT * n, *a.shape[1:]) for a in (tokens, weights, slots)]
+    return jax.lax.scan(add, jnp.zeros((n, table.shape[1])), tuple(blocks))[0]
+
+
+class StaticVectors(Feature):
+    """Gives `sentences`: the standardised sum of a sentence's rows of the encoder's token table.
+
+    No transformer runs.
+
+    Args:
+        encoder: What `Method.build` is given.
+        token_dropout: The share of the tokens that training leaves out.
+        cosines: Whether it also gives `cues`: eight cosines across the gaps beside each sentence.
+    """
+
+    def __init__(
+        self, encoder: EncoderSource, *, token_dropout: float = 0.0, cosines: bool = False
+    ) -> None:
+        self._encoder, self._token_dropout, self._cosines = encoder.static, token_dropout, cosines
+
+    def fit(self, sentences: Sentences) -> Statistics:
+        bags = sentences.once(BatchTokens, self._encoder).bags
+        sample = bags[sentences.sample(standardising.SAMPLE)]
+        return standardising.fit("static", self._encoder.vectors(sample))
+
+    def prepare(self, sentences: Sentences, statistics: Statistics) -> Collate:
+        tokens = sentences.once(BatchTokens, self._encoder)
+        return lambda rows: _in_chunks(tokens, rows)
+
+    def tables(self) -> dict[str, np.ndarray]:
+        return {"token_table": self._encoder.table}
+
+    def expand(
+        self, arrays: Arrays, constants: Arrays, ids: Int[Array, "rows n"], key: PRNGKeyArray | None
+    ) -> Arrays:
+        weights = (arrays["tokens"] > 0).astype(jnp.float32)
+        if key is not None and (rate := self._token_dropout):
+            weights *= jax.random.bernoulli(key, 1 - rate, weights.shape) / (1 - rate)
+        sums = jax.vmap(_sum_by_slot, (None, 0, 0, 0, None))(
+            constants["token_table"],
+            jnp.maximum(arrays["tokens"] - 1, 0),
+            weights,
+            arrays["slots"],
+            ids.shape[1],
+        )
+        vectors = sums / jnp.sqrt(jnp.maximum(arrays["counts"], 1))[..., None]
+        vectors = standardising.apply("static", vectors, constants)
+        return standardising.head_inputs(vectors, ids, self._cosines)
+
+    def blank(self) -> Arrays:
+        return standardising.blank(self._encoder.table.shape[1], self._cosines)
+
+
+class OpeningTokens(Feature):
+    """Gives `openings`: the vectors of a sentence's first tokens. An empty one has token 0.
+
+    The last token is left out on purpose. A corpus is split into sentences section by section, so
+    one without a full stop nearly always ends a section there, which is not so in users' text.
+    """
+
+    def __init__(self, encoder: EncoderSource) -> None:
+        self._encoder = encoder.static
+
+    def fit(self, sentences: Sentences) -> Statistics:
+        bags = sentences.once(BatchTokens, self._encoder).bags
+        tokens = bags[sentences.sample(standardising.SAMPLE)].indices[: standardising.SAMPLE]
+        return {"token_deviation": np.array(self._encoder.table[tokens].std() + 1e-6, np.float32)}
+
+    def prepare(self, sentences: Sentences, statistics: Statistics) -> Collate:
+        tokens = sentences.once(BatchTokens, self._encoder)
+
+        def collate(rows: Rows) -> Arrays:
+            bags = rows.once(tokens.local)
+            openings = np.append(bags.indices, 0)[opening_positions(bags)].astype(np.int32)
+            return {"tokens": openings.reshape(*rows.ids.shape, OPENING)}
+
+        return collate
+
+    def tables(self) -> dict[str, np.ndarray]:
+        return {"token_table": self._encoder.table}
+
+    def expand(
+        self, arrays: Arrays, constants: Arrays, ids: Int[Array, "rows n"], key: PRNGKeyArray | None
+    ) -> Arrays:
+        return {
+            "openings": constants["token_table"][arrays["tokens"]] / constants["token_deviation"]
+        }
+
+    def blank(self) -> Arrays:
+        return {"openings": zeros(OPENING, self._encoder.table.shape[1])}

@@ -1,0 +1,81 @@
+"""The tokens of a batch's sentences, in the forms that several features share."""
+
+import dataclasses
+
+import numpy as np
+from jaxtyping import Bool, Int
+
+from seg_jax.batching.rows import Indices, Rows, Sentences
+from seg_jax.encoders.static import Bags, StaticEncoder
+
+OPENING = 4
+"""How many of a sentence's first tokens a head sees one by one."""
+
+
+def select(bags: Bags, indices: Indices, wanted: Bool[np.ndarray, " indices"]) -> Bags:
+    """The tokens of the chosen sentences, with an empty row for each that is not wanted."""
+    chosen = bags[indices[wanted]]
+    starts = chosen.indptr[np.cumulative_sum(wanted, include_initial=True)]
+    return Bags((chosen.data, chosen.indices, starts), (len(indices), bags.shape[1]))
+
+
+def opening_positions(bags: Bags) -> Int[np.ndarray, "n opening"]:
+    """Where among all the tokens each sentence's first ones lie, with -1 for an empty sentence.
+
+    A shorter sentence repeats its last.
+    """
+    positions = np.minimum(bags.indptr[:-1, None] + np.arange(OPENING), bags.indptr[1:, None] - 1)
+    return np.where(np.diff(bags.indptr)[:, None], positions, -1)
+
+
+@dataclasses.dataclass(frozen=True)
+class Uses:
+    """Each different token of each sentence, ordered by token and then by sentence.
+
+    Attributes:
+        bags: The sentences.
+        ids: The document of each.
+        tokens: The token of each use.
+        slots: The sentence of each use.
+        keys: Ascending numbers that name the uses.
+    """
+
+    bags: Bags
+    ids: Int[np.ndarray, " n"]
+    tokens: Int[np.ndarray, " uses"]
+    slots: Int[np.ndarray, " uses"]
+    keys: Int[np.ndarray, " uses"]
+
+    @classmethod
+    def of(cls, bags: Bags, ids: Int[np.ndarray, " n"]) -> "Uses":
+        slots = np.repeat(np.arange(len(ids)), np.diff(bags.indptr))
+        keys = np.sort(bags.indices.astype(np.int64) * len(ids) + slots)
+        keys = keys[np.diff(keys, prepend=-1) > 0]  # np.unique is slower.
+        return cls(bags, ids, *np.divmod(keys, len(ids)), keys)
+
+
+class BatchTokens:
+    """A split's tokens, and each batch's share of them. Get it through `Sentences.once`."""
+
+    def __init__(self, sentences: Sentences, encoder: StaticEncoder) -> None:
+        self.bags = encoder.tokenize(s for d in sentences.documents for s in d.sentences)
+        self._counts = np.diff(self.bags.indptr).astype(np.int32)
+
+    def counts(self, rows: Rows) -> Int[np.ndarray, "all_rows n"]:
+        """The number of tokens in each slot, in every process's rows."""
+        return np.where(rows.all_ids > 0, self._counts[rows.all_indices], 0)
+
+    def local(self, rows: Rows) -> Bags:
+        """The tokens of this process's slots."""
+        return select(self.bags, rows.indices.ravel(), rows.ids.ravel() > 0)
+
+    def uses(self, rows: Rows) -> Uses:
+        """Those of the documents in this process's rows, which may go on in another's."""
+        ids = rows.all_ids.ravel()
+        wanted = (ids > 0) & np.isin(ids, rows.ids)
+        return Uses.of(select(self.bags, rows.all_indices.ravel(), wanted), ids)
+
+
+def local_part(values: np.ndarray, rows: Rows) -> np.ndarray:
+    """This process's rows, of an array with a value for every slot of the batch."""
+    return values.reshape(*rows.all_ids.shape, *values.shape[1:])[rows.local]

@@ -1,0 +1,174 @@
+"""PairSeg (Lee et al. 2023): one encoder for two sentences, trained on up to three tasks."""
+
+import functools
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import scipy
+from jaxtyping import Array, Float, Int, PRNGKeyArray
+
+from seg_jax.batching.pairs import Batch, Pairs, neighbours
+from seg_jax.batching.rows import Sentences
+from seg_jax.data.document import Document
+from seg_jax.decoding.output import Output
+from seg_jax.encoders.sentence_encoder import SentenceEncoder
+from seg_jax.encoders.source import EncoderSource
+from seg_jax.features.base import Statistics
+from seg_jax.features.labels import Topics, topic_labels
+from seg_jax.methods.base import Method
+from seg_jax.models.pairseg import PairSegHeads
+from seg_jax.options import option
+from seg_jax.runtime.parallel import Tree
+from seg_jax.systems import losses
+from seg_jax.systems.pairs import PairSystem
+
+WEIGHTS = {  # Their table 1.
+    "stp+tc+nsp": {"stp": 4, "tc": 1, "nsp": 4},
+    "stp+tc": {"stp": 4, "tc": 1},
+    "stp+nsp": {"stp": 1, "nsp": 1},
+    "stp": {"stp": 1},
+    "tc": {"tc": 1},
+}
+
+_RUN = 8
+_HEAD_ROWS = 256
+
+
+def consecutive_samples(
+    groups: Int[np.ndarray, " n"], random: np.random.Generator
+) -> Iterator[Pairs]:
+    """Pairs each sentence with the next, with another of its group, and with one of another group.
+
+    A sentence goes without any kind that its document lacks. Each partner is uniform among those
+    that qualify, but a run of sentences picks from one ranking of the document, and so mostly picks
+    the same few, which are then encoded once.
+    """
+    n = len(groups)
+    for start in range(0, n, _RUN):
+        ranking = random.permutation(n)
+        pairs = []
+        for i in range(start, min(n, start + _RUN)):
+            same = groups[ranking] == groups[i]
+            distant = ranking[same & (ranking != i) & (ranking != i + 1)]
+            pairs += [(i, j) for j in (*range(i + 1, n)[:1], *distant[:1], *ranking[~same][:1])]
+        yield np.array(pairs, int).reshape(-1, 2)
+
+
+class _PairTasks(PairSystem):
+    """`weights` has each task's, and `by_topic` says whether STP joins segments of one topic."""
+
+    def __init__(
+        self, encoder: SentenceEncoder, weights: Mapping[str, int], by_topic: bool
+    ) -> None:
+        super().__init__(encoder)
+        self._weights, self._by_topic = weights, by_topic
+        self._topics = (
+            Topics(required=True) if "tc" in weights or by_topic else Topics(wanted=False)
+        )
+
+    def check(self, documents: Sequence[Document], *, training: bool = False) -> None:
+        if training:
+            self._topics.check(documents)
+
+    def fit(self, sentences: Sentences, seed: int) -> Statistics:
+        return self._topics.fit(sentences)
+
+    @property
+    def _topic_names(self) -> list[str]:
+        return self.statistics.get("topics", [])
+
+    @functools.cached_property
+    def heads(self) -> PairSegHeads:
+        return PairSegHeads(tuple(self._weights), len(self._topic_names))
+
+    def init_head(self, key: PRNGKeyArray) -> Tree:
+        return {"head": self.heads.init(key, jnp.zeros((2, self.encoder.module.hidden)))["params"]}
+
+    def _groups(self, document: Document) -> Int[np.ndarray, " n"]:
+        """Equal for two sentences that STP should call the same."""
+        topics = document.topics if self._by_topic else None
+        groups = [
+            topics.index(topics[number]) if topics and topics[number] else number
+            for number in range(len(document.segments))
+        ]
+        return np.repeat(groups, document.segments)
+
+    def examples(
+        self, document: Document, random: np.random.Generator
+    ) -> Iterator[tuple[Pairs, Batch]]:
+        groups, topics = self._groups(document), topic_labels(document, self._topic_names)
+        for pairs in consecutive_samples(groups, random):
+            first, second = pairs.T
+            same = groups[first] == groups[second]
+            yield pairs, {"stp": same, "nsp": same & (second == first + 1), "tc": topics[pairs]}
+
+    def pair_losses(
+        self, params: Tree, vectors: Float[Array, "rows pairs 2 d"], batch: Tree
+    ) -> Float[Array, "rows pairs"]:
+        logits: Any = self.heads.apply({"params": params["head"]}, vectors)
+
+        def loss(task: str) -> Array:
+            if task == "tc":
+                return losses.topic_cross_entropy(logits[task], batch[task]).mean(axis=-1)
+            return losses.cross_entropy(logits[task], batch[task])
+
+        return jnp.stack([weight * loss(task) for task, weight in self._weights.items()]).sum(
+            axis=0
+        )
+
+    @functools.cached_property
+    def _apply_heads(self) -> Any:
+        return jax.jit(self.heads.apply)
+
+    def _logits(self, head: Tree, pairs: Float[np.ndarray, "pairs 2 d"]) -> dict[str, np.ndarray]:
+        # In blocks of one size, so that documents of any length share one compilation.
+        padded = np.pad(pairs, ((0, _HEAD_ROWS - len(pairs) % _HEAD_ROWS), (0, 0), (0, 0)))
+        blocks = padded.reshape(-1, _HEAD_ROWS, *pairs.shape[1:])
+        logits = [self._apply_heads({"params": head}, block) for block in blocks]
+        return {
+            task: np.concatenate([block[task] for block in logits])[: len(pairs)]
+            for task in self._weights
+        }
+
+    def read(self, head: Tree, document: Document, vectors: Float[np.ndarray, "n d"]) -> Output:
+        n, groups = len(document), self._groups(document)
+        # The last sentence is paired with the first only to get its topic.
+        logits = self._logits(head, np.stack([vectors, np.roll(vectors, -1, axis=0)], axis=1))
+        topics, right = None, {}
+        if "tc" in logits:
+            best = logits["tc"][:, 0].argmax(axis=-1)
+            topics = [self._topic_names[topic] for topic in best]
+            probabilities = (best[1:] != best[:-1]).astype(np.float32)
+            known = np.repeat(
+                [bool(topic) for topic in document.topics or [None] * len(document.segments)],
+                document.segments,
+            )
+            pairs = neighbours(n)
+            right["tc"] = (best + 1 == topic_labels(document, self._topic_names))[pairs][
+                known[pairs]
+            ]
+        if "stp" in logits:
+            probabilities = scipy.special.expit(-logits["stp"][:-1])
+        right["stp"] = (probabilities > 0.5) == (groups[1:] != groups[:-1])
+        if "nsp" in logits:
+            samples, labels = zip(*self.examples(document, np.random.default_rng(0)), strict=True)
+            follows = self._logits(head, vectors[np.concatenate(samples)])["nsp"] > 0
+            right["nsp"] = follows == np.concatenate([run["nsp"] for run in labels])
+        return Output(
+            probabilities, topics, {task: [int(r.sum()), r.size] for task, r in right.items()}
+        )
+
+
+class PairSeg(Method):
+    tasks: str = option("stp+tc+nsp", choices=WEIGHTS)
+    same: str = option("segment", choices=("segment", "topic"))
+
+    @classmethod
+    def phrase(cls, name: str, value: Any) -> str:
+        return value.upper() if name == "tasks" else super().phrase(name, value)
+
+    def build(self, encoder: EncoderSource) -> PairSystem:
+        return _PairTasks(encoder.layers, WEIGHTS[self.tasks], self.same == "topic")

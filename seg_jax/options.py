@@ -1,0 +1,89 @@
+"""A setting's default, its type and its range. The config's fields and a method's are all such."""
+
+import dataclasses
+import difflib
+import math
+import numbers
+import operator
+from collections.abc import Collection
+from typing import Any
+
+from seg_jax.errors import InputError, check_choice
+
+KINDS = {
+    bool: "true or false",
+    int: "a whole number",
+    float: "a number",
+    str: "text",
+    tuple: "a list, with commas between its values",
+}
+
+_BOUNDS = {
+    "at_least": (operator.ge, "at least"),
+    "above": (operator.gt, "more than"),
+    "at_most": (operator.le, "at most"),
+    "below": (operator.lt, "less than"),
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class Option:
+    """What `option` returns. Its type is that of its default."""
+
+    default: Any
+    at_least: float | None = None
+    above: float | None = None
+    at_most: float | None = None
+    below: float | None = None
+    choices: Collection[str] | None = None
+    path: bool = False
+
+    def checked(self, field: str, value: Any) -> Any:
+        """The value in this option's type. One of another type or out of range is refused."""
+        kind = type(self.default)
+        accepted: Any = {int: numbers.Integral, float: numbers.Real, tuple: list | tuple}
+        if not (
+            value in (True, False) if kind is bool else isinstance(value, accepted.get(kind, kind))
+        ):
+            raise InputError(f"{field} is {value!r}, but must be {KINDS[kind]}.")
+        value = kind(value)
+        if self.choices:
+            check_choice(field, value, self.choices)
+        bounds = [(*_BOUNDS[name], b) for name in _BOUNDS if (b := getattr(self, name)) is not None]
+        if not all(holds(value, bound) for holds, _, bound in bounds):
+            expected = " and ".join(f"{words} {bound}" for _, words, bound in bounds)
+            raise InputError(f"{field} is {value!r}, but must be {expected}.")
+        if kind is float and not math.isfinite(value):
+            raise InputError(f"{field} is {value!r}, but must be finite.")
+        return value
+
+
+def option(
+    default: Any,
+    *,
+    at_least: float | None = None,
+    above: float | None = None,
+    at_most: float | None = None,
+    below: float | None = None,
+    choices: Collection[str] | None = None,
+    path: bool = False,
+) -> Any:
+    """Declares an option of a method, which becomes a field of the config's `model` section.
+
+    Args:
+        default: A bool, an int, a float, a str, or a tuple of those.
+        at_least: The lowest value allowed. `above`, `at_most` and `below` are the other bounds.
+        choices: The only texts allowed.
+        path: Whether it names a file, and so is made absolute, and may differ between hosts.
+    """
+    return Option(default, at_least, above, at_most, below, choices, path)
+
+
+def check_field(field: str, valid: Collection[str]) -> None:
+    """Refuses a misspelt field, and names the nearest real one."""
+    if field in valid:
+        return
+    near = sorted((name for name in valid if name.endswith(f".{field}")), key=len)
+    near += difflib.get_close_matches(field, valid, n=1, cutoff=0.8)
+    hint = f"Did you mean {near[0]}?" if near else f"The fields are: {', '.join(valid) or 'none'}."
+    raise InputError(f"The config has no field {field}. {hint}")

@@ -1,0 +1,33 @@
+"""How far training has come, and what its validations have given."""
+
+import dataclasses
+from typing import Any
+
+History = list[dict[str, Any]]
+"""A record for each validation so far."""
+
+
+@dataclasses.dataclass
+class Position:
+    """Where a run stands between two steps.
+
+    Attributes:
+        epochs: Those that are complete.
+        batches: Those that are done of the next epoch.
+        fraction: The share of the next epoch that those are.
+        steps: Since the run began.
+        loss_sum: Since the last validation, as are `loss_count` and `seconds`.
+    """
+
+    epochs: int = 0
+    batches: int = 0
+    fraction: float = 0.0
+    steps: int = 0
+    loss_sum: float = 0.0
+    loss_count: float = 0.0
+    seconds: float = 0.0
+
+    @property
+    def epoch(self) -> int:
+        """That of the last step, counted from 1."""
+        return self.epochs + (self.batches > 0)

@@ -1,0 +1,48 @@
+"""What a run's folder is called, unless the user names it."""
+
+import glob
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from ml_collections import ConfigDict
+
+from seg_jax import storage
+from seg_jax.config.fields import flatten, stored_fields
+from seg_jax.data.splits import WIKISECTION_CORPORA
+from seg_jax.training import run_record
+
+
+def run_name(config_path: str, config: ConfigDict, overridden: Iterable[str]) -> str:
+    """<config>-<data>, and a suffix for the overridden fields of a resolved config."""
+    values = flatten(config)
+    file, _, preset = config_path.partition(".py:")
+    name = Path(file).name.removesuffix(".py")
+    data = "mixture" if config.data.sources else Path(config.data.path).name or config.data.name
+    fields = sorted(set(overridden) - {"data.path", "data.name", "train.checkpoint_every"})
+    # A preset's corpus is no part of the name once another has taken its place.
+    replaced = () if config.data.name in WIKISECTION_CORPORA else WIKISECTION_CORPORA
+    words = [word for word in preset.split(",") if word not in ("", data, *replaced)]
+    words += [f"{field.split('.', 1)[-1]}={values[field]}" for field in fields]
+    suffix = "".join(f"-{word}" for word in words)
+    if not re.fullmatch(r"[\w.=+-]{0,80}", suffix):
+        suffix = f"-{storage.digest(suffix)[:8]}"
+    return f"{name}-{data}{suffix}"
+
+
+def with_suffix(workdir: Path, config: ConfigDict) -> Path:
+    """The folder beside `workdir` for a config that would have had the same name."""
+    fields = flatten(config)
+    # A release whose configs had fewer fields gave the same config another suffix.
+    for sibling in workdir.parent.glob(f"{glob.escape(workdir.name)}-{'[0-9a-f]' * 8}"):
+        if (record := run_record.read(sibling)) and stored_fields(record["config"]) == fields:
+            return sibling
+    return workdir.with_name(f"{workdir.name}-{storage.digest(fields)[:8]}")
+
+
+def default_workdir(config_path: str, config: ConfigDict, overridden: Iterable[str]) -> Path:
+    workdir = Path("runs", run_name(config_path, config, overridden))
+    # An edited config file, or another corpus of the same name, must not meet a refusal.
+    if (record := run_record.read(workdir)) and run_record.differences(record, config):
+        return with_suffix(workdir, config)
+    return workdir
