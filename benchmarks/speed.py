@@ -62,6 +62,8 @@ def race(stage: Stage, arguments: argparse.Namespace) -> tuple[dict[str, Any], d
             peer.warm_up()
         for _ in range(1 if stage.cold else arguments.rounds):
             ours.take_turn()
+            if stage.cold:
+                peer.call("match", ours.call("work_done"))
             peer.take_turn()
         if stage.cold:
             apart = difference()
@@ -91,7 +93,9 @@ def main() -> None:
     parser.add_argument("--splitter", default="builtin")
     parser.add_argument("--stages", default=",".join(STAGES))
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--epochs", type=int, default=8, help="for each of the five seeds")
+    parser.add_argument(
+        "--epochs", type=int, help="for each of the five seeds (default: as the config stops)"
+    )
     parser.add_argument("--scale", type=int, default=1, help="multiplies the sentences to encode")
     arguments = parser.parse_args()
     for key in (keys := arguments.stages.split(",")):

@@ -3,6 +3,7 @@
 import contextlib
 import traceback
 from collections.abc import Collection, Iterator
+from pathlib import Path
 
 
 class InputError(ValueError):
@@ -32,13 +33,17 @@ def brief(error: BaseException) -> str:
 
 @contextlib.contextmanager
 def users_code(file: object, kind: str) -> Iterator[None]:
-    """Turns any error inside into one line that names where in the user's file it arose."""
+    """Turns any error inside into one line that names where it arose, in or beside that file."""
     try:
         yield
     except InputError:
         raise
     except Exception as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        lines = [f", line {frame.lineno}" for frame in frames if frame.filename == str(file)]
-        location = f"{file}{lines[-1] if lines else ''}"
+        frames = [
+            f for f in traceback.extract_tb(error.__traceback__) if f.filename.endswith(".py")
+        ]
+        beside = [
+            frame for frame in frames if Path(frame.filename).parent == Path(str(file)).parent
+        ]
+        location = f"{beside[-1].filename}, line {beside[-1].lineno}" if beside else file
         raise InputError(f"{location}: {brief(error)}. Mend the {kind}.") from error

@@ -15,7 +15,7 @@ KINDS = {
     int: "a whole number",
     float: "a number",
     str: "text",
-    tuple: "a list, with commas between its values",
+    tuple: "a list of values like its default's, with commas between them",
 }
 
 _BOUNDS = {
@@ -35,7 +35,7 @@ class Option:
     above: float | None = None
     at_most: float | None = None
     below: float | None = None
-    choices: Collection[str] | None = None
+    choices: Collection[Any] | None = None
     path: bool = False
 
     def checked(self, field: str, value: Any) -> Any:
@@ -47,10 +47,13 @@ class Option:
         ):
             raise InputError(f"{field} is {value!r}, but must be {KINDS[kind]}.")
         value = kind(value)
-        if self.choices:
-            check_choice(field, value, self.choices)
+        if kind is tuple and len({type(part) for part in self.default}) == 1:
+            value = tuple(Option(self.default[0]).checked(f"A value in {field}", p) for p in value)
+        parts = value if kind is tuple else (value,)
+        for part in parts if self.choices else ():
+            check_choice(field, str(part), list(map(str, self.choices or ())))
         bounds = [(*_BOUNDS[name], b) for name in _BOUNDS if (b := getattr(self, name)) is not None]
-        if not all(holds(value, bound) for holds, _, bound in bounds):
+        if not all(holds(part, bound) for part in parts for holds, _, bound in bounds):
             expected = " and ".join(f"{words} {bound}" for _, words, bound in bounds)
             raise InputError(f"{field} is {value!r}, but must be {expected}.")
         if kind is float and not math.isfinite(value):
@@ -65,7 +68,7 @@ def option(
     above: float | None = None,
     at_most: float | None = None,
     below: float | None = None,
-    choices: Collection[str] | None = None,
+    choices: Collection[Any] | None = None,
     path: bool = False,
 ) -> Any:
     """Declares an option of a method, which becomes a field of the config's `model` section.
@@ -73,7 +76,7 @@ def option(
     Args:
         default: A bool, an int, a float, a str, or a tuple of those.
         at_least: The lowest value allowed. `above`, `at_most` and `below` are the other bounds.
-        choices: The only texts allowed.
+        choices: The only values allowed. These and the bounds hold for each part of a tuple.
         path: Whether it names a file, and so is made absolute, and may differ between hosts.
     """
     return Option(default, at_least, above, at_most, below, choices, path)

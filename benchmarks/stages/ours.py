@@ -71,20 +71,24 @@ class FiveSeeds(_OnCorpus):
     """Five whole runs, as a user gets them. The corpus is encoded beforehand for both sides."""
 
     def share(self) -> Any:
-        self.config.train.epochs = self.config.train.patience = self.given["epochs"]
+        if self.given["epochs"]:
+            self.config.train.epochs = self.config.train.patience = self.given["epochs"]
         return {"config": self.config.to_dict(), **{s: self.encoded(s) for s in self.splits}}
 
     def run(self, setting: Any) -> None:
-        self.scores = []
+        self.results = []
         for self.config.seed in range(5):
             with tempfile.TemporaryDirectory() as workdir:
-                self.scores.append(seg_jax.train_and_evaluate(self.config, workdir)["test"]["pk"])
+                self.results.append(seg_jax.train_and_evaluate(self.config, workdir))
+
+    def work_done(self) -> list[int]:
+        return [results["epochs"] for results in self.results]
 
     def answer(self) -> Any:
-        return np.mean(self.scores)
+        return np.mean([results["test"]["pk"] for results in self.results])
 
     def describe(self, seconds: float) -> str:
-        return f"{self.given['epochs']} epochs each; P_k {100 * self.answer():.1f}"
+        return f"epochs: {self.work_done()}; P_k {100 * self.answer():.1f}"
 
 
 class Encoding(_OnCorpus):

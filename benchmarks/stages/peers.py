@@ -95,6 +95,10 @@ class FiveSeeds(Side):
 
         torch.set_num_threads(min({1, THREADS}, key=seconds))
 
+    def match(self, epochs: list[int]) -> None:
+        """Each seed runs as many epochs as ours did, so that luck in stopping plays no part."""
+        self.epochs = epochs
+
     def _score(self, model: Any, split: str, thresholds: Sequence[float]) -> tuple[float, float]:
         references = [segments for _, segments in self.given[split]]
         return _segeval_search(references, _probabilities(model, self.data[split][0]), thresholds)
@@ -104,7 +108,7 @@ class FiveSeeds(Side):
         config, (vectors, labels) = self.given["config"], self.data["train"]
         model, optimizer = _head(config, vectors[0].shape[1])
         best_pk = np.inf
-        for _ in range(config["train"]["epochs"]):
+        for _ in range(self.epochs[seed]):
             torch_head.train_epoch(model, optimizer, vectors, labels, config["train"]["batch_size"])
             threshold, pk = self._score(model, "validation", [step / 20 for step in range(1, 20)])
             if pk < best_pk:

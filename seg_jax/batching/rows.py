@@ -15,7 +15,7 @@ T = TypeVar("T")
 Indices = Int[np.ndarray, " indices"]
 
 
-class _Remembering:
+class _SharedWork:
     """Lets several features share one piece of work, such as tokenizing."""
 
     def once(self, function: Callable[..., T], *arguments: Any) -> T:
@@ -26,7 +26,7 @@ class _Remembering:
         return results[key]
 
 
-class Sentences(_Remembering):
+class Sentences(_SharedWork):
     """Documents laid end to end, so that one index names any of their sentences.
 
     Attributes:
@@ -52,7 +52,7 @@ class Sentences(_Remembering):
 
 
 @dataclasses.dataclass
-class Rows(_Remembering):
+class Rows(_SharedWork):
     """Which sentence lies in each slot of one batch.
 
     Attributes:
@@ -87,8 +87,8 @@ class Rows(_Remembering):
             is_kept[row, kept[index].start + shift : kept[index].stop + shift] = True
         return cls(indices, ids, kept=is_kept)
 
-    def shared_out(self) -> "Rows":
-        """The same rows for a training step, which spans every process's devices."""
+    def for_this_process(self) -> "Rows":
+        """The rows padded for a step on every process's devices, with `local` set to ours."""
         count, local = parallel.local_rows(len(self.all_ids))
         padding = (0, count - len(self.all_ids)), (0, 0)
         return Rows(np.pad(self.all_indices, padding), np.pad(self.all_ids, padding), local)

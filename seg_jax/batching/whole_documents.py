@@ -12,7 +12,7 @@ from seg_jax.data.document import Document
 from seg_jax.runtime import packing
 
 PREDICTION_SLOTS = 1024
-"""Of one device's batch."""
+"""The size of one device's batch in prediction."""
 
 
 def _runs(sentences: Sentences) -> list[range]:

@@ -68,10 +68,12 @@ def _check_data(data: ConfigDict) -> None:
             "and count data.fold from 0."
         )
     for name, source in data.sources.items():
-        if not re.fullmatch(r"[\w-]+", name) or bool(source.path) == bool(source.name):
+        if not re.fullmatch(r"[\w-]+", name):
+            raise InputError(f"Call the source {name!r} by letters, digits, - and _ alone.")
+        if bool(source.path) == bool(source.name):
             raise InputError(
-                f"data.sources.{name} needs either a path or the name of a corpus, and to be "
-                "called by letters, digits, - and _."
+                f"data.sources.{name} needs either a path or the name of a corpus. The sources "
+                f"are: {', '.join(data.sources)}."
             )
         check_choice(f"data.sources.{name}.name", source.name or "sample", CORPORA)
     if data.sources and (data.path or data.name != "sample"):

@@ -72,6 +72,10 @@ class Article:
     paragraph_break: re.Pattern[str] | None = BLANK_LINE
     group: str | None = None
 
+    @property
+    def has_text(self) -> bool:
+        return any(section.text.strip() for section in self.sections)
+
     def split(self, splitter: Splitter) -> Document:
         """Splits each section into sentences, and drops the sections that have none."""
         sections = [section for section in self.sections if section.text.strip()]

@@ -25,11 +25,11 @@ def take_fold(
 ) -> dict[str, list[Article]]:
     """One fold's splits. They follow from the ids and the groups alone, and from no seed.
 
-    With `by_group`, articles of one `group` stay together, and so always do those with one id.
+    With `by_group`, articles of one `group` stay together. Without a group, those of one id do.
     """
     by_name: dict[str, list[int]] = {}
     for index, article in enumerate(articles):
-        if any(section.text.strip() for section in article.sections):
+        if article.has_text:
             name = ("group", article.group) if by_group and article.group else str(article.id)
             by_name.setdefault(storage.digest(name), []).append(index)
     parts = _deal([by_name[name] for name in sorted(by_name)], folds)

@@ -7,6 +7,7 @@ import logging
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+import numpy as np
 from ml_collections import ConfigDict
 
 from seg_jax import storage
@@ -24,7 +25,7 @@ SAMPLE = Path(__file__).with_name("sample")
 WIKISECTION_CORPORA = ("en_city", "en_disease", "de_city", "de_disease")
 
 Splits = dict[str, list[Document]]
-"""It has all three, but those for training and validation may be empty."""
+"""The documents of all three splits. Those for training and validation may be none."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -43,7 +44,7 @@ class Source:
 
 
 def sources_of(data: ConfigDict) -> list[Source]:
-    """Those in `data.sources` or, failing that, the one that `data` itself names."""
+    """The corpora in `data.sources` or, failing that, the one that `data` itself names."""
 
     def origin(entry: ConfigDict) -> Path | str:
         return Path(entry.path or SAMPLE) if entry.path or entry.name == "sample" else entry.name
@@ -55,7 +56,7 @@ def sources_of(data: ConfigDict) -> list[Source]:
 
 
 def main_splitter(data: ConfigDict) -> str:
-    """The one that a saved model goes on with: that of all its sources, or else `data.splitter`."""
+    """The splitter that a saved model keeps: that of all its sources, or else `data.splitter`."""
     splitters = {source.splitter for source in sources_of(data) if source.weight}
     return splitters.pop() if len(splitters) == 1 else data.splitter
 
@@ -82,6 +83,15 @@ def _articles(source: Source, data: ConfigDict) -> Mapping[str, Iterable[Article
         return take_fold(pool, data.folds, data.fold, by_group=data.fold_groups)
 
 
+def _random_subset(articles: Iterable[Article], size: int, seed: int) -> list[Article]:
+    """So many articles, in their order. Drawn by id, a smaller subset lies in a larger."""
+    with_text = [article for article in articles if article.has_text]
+    ranks = np.argsort(
+        [storage.digest([seed, str(article.id)]) for article in with_text], stable=True
+    )
+    return [with_text[index] for index in np.sort(ranks[:size])]
+
+
 def _load_source(source: Source, data: ConfigDict) -> Splits:
     splitter, splits = get_splitter(source.splitter), {}
     for split, articles in _articles(source, data).items():
@@ -89,10 +99,10 @@ def _load_source(source: Source, data: ConfigDict) -> Splits:
             continue
         caps = (data.max_documents, data.get(f"max_{split}_documents"))
         limit = min(filter(None, caps), default=0)
+        name = f"{source.origin} ({split})"
         if limit and data.subset == "random":
-            # By id, so that a smaller subset lies within a larger, however the files are ordered.
-            articles = sorted(articles, key=lambda a: storage.digest([data.subset_seed, str(a.id)]))
-        documents = corpus.split_sentences(articles, splitter, f"{source.origin} ({split})", limit)
+            articles = _random_subset(articles, limit, data.subset_seed)
+        documents = corpus.split_sentences(articles, splitter, name, limit)
         splits[split] = [dataclasses.replace(d, source=source.name) for d in documents]
     return splits
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from seg_jax.decoding.output import Output, Probabilities
 from seg_jax.decoding.threshold import Threshold
+from seg_jax.options import Option
 
 _REACH = 4
 
@@ -51,6 +52,10 @@ class Peaks(Threshold):
     """
 
     length_prior: float = 0.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        Option(0.0, at_least=0, at_most=1).checked("length_prior", self.length_prior)
 
     def read(self, scores: Mapping[str, np.ndarray]) -> Output:
         probabilities = scores["probabilities"][:-1]

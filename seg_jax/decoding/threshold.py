@@ -8,6 +8,7 @@ from jaxtyping import Float
 
 from seg_jax.data.document import Document
 from seg_jax.decoding.output import Output, Probabilities
+from seg_jax.errors import InputError
 from seg_jax.metrics.predictions import Prediction
 from seg_jax.metrics.segmentations import lengths_between
 from seg_jax.metrics.windows import Windows
@@ -24,6 +25,14 @@ class Threshold:
     """
 
     thresholds: Sequence[float] = SEARCHED_THRESHOLDS
+
+    def __post_init__(self) -> None:
+        values = sorted(np.ravel(self.thresholds).astype(float).tolist())
+        if not values or not all(0 <= value <= 1 for value in values):
+            raise InputError(
+                f"A decoder's thresholds are {self.thresholds}. List some from 0 to 1."
+            )
+        object.__setattr__(self, "thresholds", tuple(values))
 
     def read(self, scores: Mapping[str, np.ndarray]) -> Output:
         """One document's output, from the arrays that have a row for each of its sentences."""

@@ -4,8 +4,9 @@ import contextlib
 import shlex
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
-import huggingface_hub
+import huggingface_hub.utils
 
 from seg_jax import storage
 from seg_jax.errors import InputError, brief
@@ -35,6 +36,13 @@ def matching(folder: Path, patterns: tuple[str, ...]) -> list[Path]:
 def digest(folder: Path) -> str:
     """Changes when the weights, the architecture or the tokenizer does."""
     return storage.digest({path.name: storage.file_digest(path) for path in matching(folder, ALL)})
+
+
+class _NoBar(huggingface_hub.utils.tqdm):
+    """For weights that are in the cache, where a bar would report no work at every load."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options | {"disable": True})
 
 
 class EncoderFiles:
@@ -102,7 +110,10 @@ class EncoderFiles:
         if self.commit:
             with self._on_the_hub():
                 huggingface_hub.snapshot_download(
-                    self._name, revision=self.commit, allow_patterns=list(ALL)
+                    self._name,
+                    revision=self.commit,
+                    allow_patterns=list(ALL),
+                    tqdm_class=_NoBar if matching(self.folder, WEIGHTS) else None,
                 )
         if not matching(self.folder, WEIGHTS):
             raise self._without_safetensors()

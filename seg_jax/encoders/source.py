@@ -57,7 +57,7 @@ class EncoderSource:
 
     @functools.cached_property
     def vector_width(self) -> int:
-        """That of `sentence_vectors`. A saved model knows it without the user's file."""
+        """The width of `sentence_vectors`. A saved model knows it without the user's file."""
         if not self._settings.get("vectors"):
             return self.layers.module.hidden
         return self._settings.get("vector_width") or self._own_vectors.width

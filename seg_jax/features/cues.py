@@ -4,24 +4,20 @@ import numpy as np
 from jaxtyping import Bool, Float
 
 from seg_jax.batching.rows import Sentences
-from seg_jax.encoders.source import EncoderSource
 from seg_jax.features import standardising
-from seg_jax.features.base import Arrays, Collate, Feature, Statistics, zeros
-from seg_jax.features.tokens import BatchTokens, Uses, local_part
+from seg_jax.features.base import Arrays, Collate, Statistics, zeros
+from seg_jax.features.tokens import TokenFeature, Uses, local_part
 
 _DISTANCES = (1, 2, 4, 8, 16, 32)
 _BANDS = len(_DISTANCES) + 1
 _COMMON = 0.02  # A token that occurs more often than this, per sentence, shows no topic.
 
 
-class SentenceLength(Feature):
+class SentenceLength(TokenFeature):
     """Gives one of the `cues`: the logarithm of the number of tokens, less a usual one."""
 
-    def __init__(self, encoder: EncoderSource) -> None:
-        self._encoder = encoder.static
-
     def prepare(self, sentences: Sentences, statistics: Statistics) -> Collate:
-        tokens = sentences.once(BatchTokens, self._encoder)
+        tokens = self._tokens(sentences)
         return lambda rows: {
             "cues": np.log1p(tokens.counts(rows)[rows.local, :, None], dtype=np.float32) - 3
         }
@@ -48,20 +44,17 @@ def repeats(uses: Uses, is_common: Bool[np.ndarray, " vocabulary"]) -> Float[np.
     return np.log1p(np.concatenate(counts, axis=1), dtype=np.float32)
 
 
-class RepeatedTokens(Feature):
+class RepeatedTokens(TokenFeature):
     """Gives `repeats` as `cues`, scaled to be about as large as a standardised entry."""
-
-    def __init__(self, encoder: EncoderSource) -> None:
-        self._encoder = encoder.static
 
     def fit(self, sentences: Sentences) -> Statistics:
         sample = sentences.sample(standardising.SAMPLE)
-        tokens = sentences.once(BatchTokens, self._encoder).bags[sample].indices
+        tokens = self._tokens(sentences).bags[sample].indices
         counts = np.bincount(tokens, minlength=len(self._encoder.table))
         return {"is_common": counts > _COMMON * len(sample)}
 
     def prepare(self, sentences: Sentences, statistics: Statistics) -> Collate:
-        tokens, is_common = sentences.once(BatchTokens, self._encoder), statistics["is_common"]
+        tokens, is_common = self._tokens(sentences), statistics["is_common"]
         return lambda rows: {
             "cues": 2 * local_part(repeats(rows.once(tokens.uses), is_common), rows) - 1
         }

@@ -8,9 +8,14 @@ import numpy as np
 from jaxtyping import Float
 
 from seg_jax.batching.rows import Rows, Sentences
-from seg_jax.encoders.source import EncoderSource
-from seg_jax.features.base import Arrays, Collate, Feature, Statistics, zeros
-from seg_jax.features.tokens import OPENING, BatchTokens, Uses, local_part, opening_positions
+from seg_jax.features.base import Arrays, Collate, Statistics, zeros
+from seg_jax.features.tokens import (
+    OPENING,
+    TokenFeature,
+    Uses,
+    local_part,
+    opening_positions,
+)
 
 _NEAR, _FAR = 4, 8  # In sentences.
 
@@ -61,20 +66,17 @@ def mentions(
     return of_openings.astype(np.float32), np.log1p(sums, dtype=np.float32)
 
 
-class Mentions(Feature):
+class Mentions(TokenFeature):
     """Gives `mentions` as `openings` and `cues`, about as large as a standardised entry."""
-
-    def __init__(self, encoder: EncoderSource) -> None:
-        self._encoder = encoder.static
 
     def fit(self, sentences: Sentences) -> Statistics:
         """A token's rarity, in sixths, is 0 if one sentence in 20 has it, and 13 if none does."""
-        tokens = sentences.once(BatchTokens, self._encoder).bags.indices
+        tokens = self._tokens(sentences).bags.indices
         shares = np.bincount(tokens, minlength=len(self._encoder.table)) / len(sentences)
         return {"rarities": (-1.5 * (np.log(shares + 1e-5) + 3)).clip(0).round().astype(np.uint8)}
 
     def prepare(self, sentences: Sentences, statistics: Statistics) -> Collate:
-        tokens, rarities = sentences.once(BatchTokens, self._encoder), statistics["rarities"] / 6
+        tokens, rarities = self._tokens(sentences), statistics["rarities"] / 6
 
         def collate(rows: Rows) -> Arrays:
             facts, sums = (local_part(a, rows) for a in mentions(rows.once(tokens.uses), rarities))

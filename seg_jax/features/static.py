@@ -8,8 +8,8 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 from seg_jax.batching.rows import Rows, Sentences
 from seg_jax.encoders.source import EncoderSource
 from seg_jax.features import standardising
-from seg_jax.features.base import Arrays, Collate, Feature, Statistics, zeros
-from seg_jax.features.tokens import OPENING, BatchTokens, opening_positions
+from seg_jax.features.base import Arrays, Collate, Statistics, zeros
+from seg_jax.features.tokens import OPENING, BatchTokens, TokenFeature, opening_positions
 
 _CHUNK = 8  # Tokens of one sentence that are summed at once. That leaves less to scatter.
 _CHUNKS_PER_SLOT = 6  # A row's usual room. Prose needs about 4, and more doubles the room.
@@ -24,14 +24,14 @@ def _in_chunks(tokens: BatchTokens, rows: Rows) -> Arrays:
     counts, chunks, bags = counts[rows.local], chunks[rows.local], rows.once(tokens.local)
     firsts = (room * np.arange(len(chunks))[:, None] + chunks.cumsum(axis=1) - chunks).ravel()
     positions = np.repeat(_CHUNK * firsts - bags.indptr[:-1], counts.ravel()) + np.arange(bags.nnz)
-    laid, slots = (
+    token_ids, slots = (
         np.zeros(len(chunks) * room * _CHUNK, np.int32),
         np.zeros(len(chunks) * room, np.int32),
     )
-    laid[positions] = bags.indices + 1
+    token_ids[positions] = bags.indices + 1
     slots[positions // _CHUNK] = np.repeat(np.arange(counts.size) % counts.shape[1], counts.ravel())
     return {
-        "tokens": laid.reshape(-1, room, _CHUNK),
+        "tokens": token_ids.reshape(-1, room, _CHUNK),
         "slots": slots.reshape(-1, room),
         "counts": counts,
     }
@@ -58,7 +58,7 @@ def _sum_by_slot(
     return jax.lax.scan(add, jnp.zeros((n, table.shape[1])), tuple(blocks))[0]
 
 
-class StaticVectors(Feature):
+class StaticVectors(TokenFeature):
     """Gives `sentences`: the standardised sum of a sentence's rows of the encoder's token table.
 
     No transformer runs.
@@ -72,19 +72,17 @@ class StaticVectors(Feature):
     def __init__(
         self, encoder: EncoderSource, *, token_dropout: float = 0.0, cosines: bool = False
     ) -> None:
-        self._encoder, self._token_dropout, self._cosines = encoder.static, token_dropout, cosines
+        super().__init__(encoder)
+        self._token_dropout, self._cosines = token_dropout, cosines
 
     def fit(self, sentences: Sentences) -> Statistics:
-        bags = sentences.once(BatchTokens, self._encoder).bags
+        bags = self._tokens(sentences).bags
         sample = bags[sentences.sample(standardising.SAMPLE)]
         return standardising.fit("static", self._encoder.vectors(sample))
 
     def prepare(self, sentences: Sentences, statistics: Statistics) -> Collate:
-        tokens = sentences.once(BatchTokens, self._encoder)
+        tokens = self._tokens(sentences)
         return lambda rows: _in_chunks(tokens, rows)
-
-    def tables(self) -> dict[str, np.ndarray]:
-        return {"token_table": self._encoder.table}
 
     def expand(
         self, arrays: Arrays, constants: Arrays, ids: Int[Array, "rows n"], key: PRNGKeyArray | None
@@ -107,23 +105,20 @@ class StaticVectors(Feature):
         return standardising.blank(self._encoder.table.shape[1], self._cosines)
 
 
-class OpeningTokens(Feature):
+class OpeningTokens(TokenFeature):
     """Gives `openings`: the vectors of a sentence's first tokens. An empty one has token 0.
 
     The last token is left out on purpose. A corpus is split into sentences section by section, so
     one without a full stop nearly always ends a section there, which is not so in users' text.
     """
 
-    def __init__(self, encoder: EncoderSource) -> None:
-        self._encoder = encoder.static
-
     def fit(self, sentences: Sentences) -> Statistics:
-        bags = sentences.once(BatchTokens, self._encoder).bags
+        bags = self._tokens(sentences).bags
         tokens = bags[sentences.sample(standardising.SAMPLE)].indices[: standardising.SAMPLE]
         return {"token_deviation": np.array(self._encoder.table[tokens].std() + 1e-6, np.float32)}
 
     def prepare(self, sentences: Sentences, statistics: Statistics) -> Collate:
-        tokens = sentences.once(BatchTokens, self._encoder)
+        tokens = self._tokens(sentences)
 
         def collate(rows: Rows) -> Arrays:
             bags = rows.once(tokens.local)
@@ -131,9 +126,6 @@ class OpeningTokens(Feature):
             return {"tokens": openings.reshape(*rows.ids.shape, OPENING)}
 
         return collate
-
-    def tables(self) -> dict[str, np.ndarray]:
-        return {"token_table": self._encoder.table}
 
     def expand(
         self, arrays: Arrays, constants: Arrays, ids: Int[Array, "rows n"], key: PRNGKeyArray | None

@@ -6,7 +6,9 @@ import numpy as np
 from jaxtyping import Bool, Int
 
 from seg_jax.batching.rows import Indices, Rows, Sentences
+from seg_jax.encoders.source import EncoderSource
 from seg_jax.encoders.static import Bags, StaticEncoder
+from seg_jax.features.base import Feature
 
 OPENING = 4
 """How many of a sentence's first tokens a head sees one by one."""
@@ -55,7 +57,7 @@ class Uses:
 
 
 class BatchTokens:
-    """A split's tokens, and each batch's share of them. Get it through `Sentences.once`."""
+    """A split's tokens, and each batch's share of them."""
 
     def __init__(self, sentences: Sentences, encoder: StaticEncoder) -> None:
         self.bags = encoder.tokenize(s for d in sentences.documents for s in d.sentences)
@@ -70,7 +72,7 @@ class BatchTokens:
         return select(self.bags, rows.indices.ravel(), rows.ids.ravel() > 0)
 
     def uses(self, rows: Rows) -> Uses:
-        """Those of the documents in this process's rows, which may go on in another's."""
+        """The token uses of the documents in this process's rows, even in another's rows."""
         ids = rows.all_ids.ravel()
         wanted = (ids > 0) & np.isin(ids, rows.ids)
         return Uses.of(select(self.bags, rows.all_indices.ravel(), wanted), ids)
@@ -79,3 +81,16 @@ class BatchTokens:
 def local_part(values: np.ndarray, rows: Rows) -> np.ndarray:
     """This process's rows, of an array with a value for every slot of the batch."""
     return values.reshape(*rows.all_ids.shape, *values.shape[1:])[rows.local]
+
+
+class TokenFeature(Feature):
+    """A feature of the encoder's tokens, which may look them up in its table on the device."""
+
+    def __init__(self, encoder: EncoderSource) -> None:
+        self._encoder = encoder.static
+
+    def _tokens(self, sentences: Sentences) -> BatchTokens:
+        return sentences.once(BatchTokens, self._encoder)
+
+    def tables(self) -> dict[str, np.ndarray]:
+        return {"token_table": self._encoder.table}

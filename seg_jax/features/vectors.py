@@ -9,7 +9,7 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 from seg_jax.batching.rows import Indices, Rows, Sentences
 from seg_jax.encoders import cache
 from seg_jax.encoders.source import EncoderSource
-from seg_jax.errors import InputError
+from seg_jax.errors import InputError, located, users_code
 from seg_jax.features import standardising
 from seg_jax.features.base import Arrays, Collate, Feature, Statistics, zeros
 
@@ -114,11 +114,15 @@ class TextFeature(Feature):
     def prepare(self, sentences: Sentences, statistics: Statistics) -> Collate:
         def make(index: int) -> np.ndarray:
             document = sentences.documents[index]
-            values = np.asarray(self._function(document.sentences), np.float32)
-            if values.shape != (len(document), self._width):
+            file = getattr(
+                getattr(self._function, "__code__", None), "co_filename", "a TextFeature"
+            )
+            with located(f"document {document.id!r}"), users_code(file, "feature"):
+                values = np.asarray(self._function(document.sentences), np.float32)
+            if values.shape != (len(document), self._width) or not np.isfinite(values).all():
                 raise InputError(
                     f"A TextFeature gave the shape {values.shape} for document {document.id!r}. "
-                    f"Return a row for each sentence: {(len(document), self._width)}."
+                    f"Return a finite row for each sentence: {(len(document), self._width)}."
                 )
             return values
 

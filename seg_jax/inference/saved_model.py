@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -23,6 +23,7 @@ from seg_jax.errors import InputError, brief, located
 from seg_jax.features.base import Statistics
 from seg_jax.inference import version_1
 from seg_jax.methods import outside
+from seg_jax.methods.own_code import SavedCode
 from seg_jax.methods.table import BuiltMethod, build_method
 from seg_jax.metrics.predictions import Prediction
 from seg_jax.runtime import compilation, parallel
@@ -35,6 +36,8 @@ _DESCRIPTION, _WEIGHTS, _ENCODER, _CODE = "model.json", "weights.safetensors", "
 _STATISTICS = "(statistics)"  # Among the weights, under a name that no layer would have.
 _KEYS = ("method", "model", "encoder", "learned", "threshold", "splitter", "weights_sha256")
 _HINT = "Copy the model again, or delete the folder and repeat its training command."
+
+Imports = Callable[[], contextlib.AbstractContextManager[None]]
 
 
 def shape_difference(expected: Tree, params: Tree) -> str | None:
@@ -65,14 +68,14 @@ class ModelFiles:
         if not weights.is_file() or storage.file_digest(weights) != digest:
             raise InputError(f"{weights} is missing or damaged. {_HINT}")
         self.params = traverse_util.unflatten_dict(safetensors.numpy.load_file(weights), sep="/")
-        with self.blamed():
+        with self.refusing_bad_settings():
             if self.description["encoder"].get("bundled"):
                 if not (folder / _ENCODER).is_dir():
                     raise InputError(f"the folder {_ENCODER} beside it is missing. {_HINT}")
                 self.description["encoder"]["name"] = str(folder / _ENCODER)
 
     @contextlib.contextmanager
-    def blamed(self) -> Iterator[None]:
+    def refusing_bad_settings(self) -> Iterator[None]:
         """For a block that takes model.json at its word, and fails in any way if that is wrong."""
         with located(self.path):
             try:
@@ -90,11 +93,11 @@ class ModelFiles:
             return version_1.statistics(self.description, self.params, encoder)
         return self.description["learned"] | self.params.pop(_STATISTICS, {})
 
-    def build(self, trust_code: bool) -> BuiltMethod:
-        """The saved method. A user's own comes from the copy of its code, if there is one."""
+    def imports(self, trust_code: bool) -> Imports:
+        """A context in which the method can be built and run: for a user's, on its saved code."""
         name, code = self.description["method"], self.folder / _CODE
         if not outside.is_outside(name):
-            return build_method(self.description)
+            return contextlib.nullcontext
         if trust_code is not True:
             raise InputError(
                 f"its method {name!r} is not part of seg_jax, so loading it runs Python code. If "
@@ -103,8 +106,7 @@ class ModelFiles:
         for file, digest in self.description["code"].items():
             if not (code / file).is_file() or storage.file_digest(code / file) != digest:
                 raise InputError(f"{code / file} is missing or has changed. {_HINT}")
-        with outside.importing_from(code):
-            return build_method(self.description)
+        return SavedCode(code).importable
 
 
 @dataclasses.dataclass(frozen=True)
@@ -114,6 +116,7 @@ class Model:
     Attributes:
         splitter: The one that it was trained with.
         tuned: Whether its encoder was fine-tuned beforehand, and so exists nowhere else.
+        imports: A context in which any code that came with it can be imported.
     """
 
     method: BuiltMethod
@@ -121,6 +124,7 @@ class Model:
     threshold: float
     splitter: str
     tuned: bool = False
+    imports: Imports = contextlib.nullcontext
 
     @functools.cached_property
     def _on_devices(self) -> Tree:
@@ -129,10 +133,11 @@ class Model:
     def outputs(self, documents: Sequence[Document], inputs: Any = None) -> list[Output]:
         """Each document's output. Pass `inputs` if the system has already prepared them."""
         system = self.method.system
-        if inputs is None:
-            system.check(documents)
-            inputs = system.prepare(Sentences(documents))
-        return system.predict(self._on_devices, inputs)
+        with self.imports():
+            if inputs is None:
+                system.check(documents)
+                inputs = system.prepare(Sentences(documents))
+            return system.predict(self._on_devices, inputs)
 
     def predict(self, documents: Sequence[Document], inputs: Any = None) -> list[Prediction]:
         """Each document's segments, from its `outputs`."""
@@ -174,14 +179,16 @@ class Model:
         saved = ModelFiles(folder)
         description, params = saved.description, saved.params
         compilation.use_cache()
-        with saved.blamed():
+        with saved.refusing_bad_settings():
             record = description["encoder"]
             if vectors and not record.get("vectors"):
                 raise InputError(
                     "the model was not trained on encoder.vectors. Leave out --vectors."
                 )
             record |= {"vectors": str(vectors)} if vectors else {}
-            method = saved.build(trust_code)
+            imports = saved.imports(trust_code)
+            with imports():
+                method = build_method(description)
             if changed := method.encoder.changed_file(record):
                 raise InputError(
                     f"the files of {changed} are not those that the model was trained with. "
@@ -189,10 +196,11 @@ class Model:
                 )
             method.system.statistics = saved.take_statistics(method.encoder)
             threshold, splitter = description["threshold"], description["splitter"]
-            problem = shape_difference(method.system.shapes(), params)
+            with imports():
+                problem = shape_difference(method.system.shapes(), params)
             if problem or not 0 <= threshold <= 1 or type(splitter) is not str:
                 problem = problem or "the threshold or the splitter is wrong"
                 raise InputError(f"its settings do not fit the model: {problem}. {_HINT}")
         if method.system.trains_encoder:
             params["encoder"] = method.encoder.layers.params
-        return cls(method, params, threshold, splitter, record.get("bundled", False))
+        return cls(method, params, threshold, splitter, record.get("bundled", False), imports)

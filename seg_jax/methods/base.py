@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 from seg_jax.encoders.source import EncoderSource
 from seg_jax.errors import InputError
+from seg_jax.methods.own_code import code_files
 from seg_jax.options import KINDS, Option, check_field
 from seg_jax.systems.base import System
 
@@ -21,6 +22,7 @@ class Method(abc.ABC):
     options: ClassVar[dict[str, Option]] = {}
 
     def __init_subclass__(cls) -> None:
+        code_files(cls.__module__)  # Notes them as they are now, before any edit.
         cls.options, annotations = dict(cls.options), inspect.get_annotations(cls)
         for name, value in vars(cls).items():
             annotation = annotations.get(name)
@@ -36,8 +38,8 @@ class Method(abc.ABC):
                 option = dataclasses.replace(option, default=float(option.default))
             if type(option.default) not in KINDS or hasattr(Method, name):
                 raise InputError(
-                    f"{cls.__name__}.{name} can't be an option. Give it another name than build, "
-                    "options or phrase, and a default that is a bool, a number, a str or a tuple."
+                    f"{cls.__name__}.{name} can't be an option. Give it a default that is a bool, "
+                    "a number, a str or a tuple, and another name than build, options or phrase."
                 )
             cls.options[name] = option
         for name, annotation in annotations.items():

@@ -1,22 +1,17 @@
-"""Methods from outside the package, named as `module:Name`: finding them, and their code."""
+"""Methods from outside the package, named as `module:Name`, and how they are found."""
 
-import ast
-import contextlib
 import importlib
 import importlib.util
 import inspect
 import re
-import site
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 
-from seg_jax import storage
 from seg_jax.errors import InputError, users_code
 from seg_jax.methods.base import Method
 
 FOLDERS: list[str] = []
-"""Those of the config and sweep files that this process has run, the latest last."""
+"""The folders of the config and sweep files that this process has run, the latest last."""
 
 
 def is_outside(name: str) -> bool:
@@ -65,61 +60,3 @@ def check_not_hidden(name: str, folder: Path) -> None:
             raise InputError(
                 f"{file} is hidden by {used}, which is already imported. Rename the module."
             )
-
-
-def _imported_names(file: Path, package: str | None) -> Iterator[str]:
-    for node in ast.walk(ast.parse(file.read_bytes())):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and (package or not node.level):
-            base = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
-            yield from (f"{base}.{alias.name}" for alias in node.names)
-
-
-def sources(name: str) -> dict[str, bytes]:
-    """The files of a method's module, and of those that it imports from its folder, by their paths.
-
-    There are none for one of ours, for an installed package, or for a class in a notebook.
-    """
-    module_name = name.partition(":")[0]
-    file = getattr(sys.modules.get(module_name), "__file__", None) if is_outside(name) else None
-    installed = [*site.getsitepackages(), site.getusersitepackages()]
-    if not file or module_name == "__main__" or any(map(Path(file).is_relative_to, installed)):
-        return {}
-    root = Path(file).parents[module_name.count(".") + (Path(file).stem == "__init__")]
-    files, waiting = {}, [module_name]
-    while waiting:
-        parts = waiting.pop().split(".")
-        waiting += [".".join(parts[:-1])] if len(parts) > 1 else []
-        for path in (Path(*parts).with_suffix(".py"), Path(*parts, "__init__.py")):
-            if parts[0] != "seg_jax" and path.as_posix() not in files and (root / path).is_file():
-                files[path.as_posix()] = (root / path).read_bytes()
-                waiting += _imported_names(root / path, ".".join(path.parent.parts))
-    return files
-
-
-def fingerprint(files: dict[str, bytes]) -> str:
-    """A digest of some `sources`, which comments and layout don't change."""
-    return storage.digest({k: ast.unparse(ast.parse(code)) for k, code in files.items()})
-
-
-@contextlib.contextmanager
-def importing_from(folder: Path) -> Iterator[None]:
-    """Within this, the modules in a folder take the place of any others with their names."""
-    names = {path.stem for path in folder.glob("*")}
-
-    def take_out() -> dict:
-        loaded = [name for name in sys.modules if name.partition(".")[0] in names]
-        return {name: sys.modules.pop(name) for name in loaded}
-
-    hidden, wrote_bytecode = take_out(), sys.dont_write_bytecode
-    sys.path.insert(0, str(folder.absolute()))
-    sys.dont_write_bytecode = True  # The folder may be shared, and its files are checked.
-    importlib.invalidate_caches()
-    try:
-        yield
-    finally:
-        sys.path.remove(str(folder.absolute()))
-        sys.dont_write_bytecode = wrote_bytecode
-        take_out()
-        sys.modules.update(hidden)

@@ -8,6 +8,7 @@ from seg_jax.encoders.source import EncoderSource
 from seg_jax.errors import InputError, users_code
 from seg_jax.methods import ours, outside
 from seg_jax.methods.base import Method
+from seg_jax.methods.own_code import code_files
 from seg_jax.methods.papers import heads, hierarchical
 from seg_jax.methods.papers.cross_segment import CrossSegment
 from seg_jax.methods.papers.no_boundaries import NoBoundaries
@@ -76,4 +77,5 @@ def build_method(settings: Mapping[str, Any]) -> BuiltMethod:
     if settings["encoder"].get("vectors") and not encoder.reads_own_vectors:
         raise InputError(f"{name} reads no sentence vectors here. Leave out encoder.vectors.")
     options = {key: getattr(method, key) for key in method.options}
-    return BuiltMethod(name, options, encoder, system, outside.sources(name))
+    code = {} if name in METHODS else code_files(name.partition(":")[0])
+    return BuiltMethod(name, options, encoder, system, code)

@@ -13,6 +13,10 @@ from seg_jax.reports.rows import Corpus, Row, apart_from, choose_row, grouped, p
 from seg_jax.reports.runs import Run
 
 
+def _test_split(run: Run) -> tuple[Hashable, ...]:
+    return tuple((str(prediction.id), prediction.reference) for prediction in run.predictions)
+
+
 def _corpus_changed(first: Run, other: Run) -> InputError:
     return InputError(
         f"The corpus changed between {first.workdir} and {other.workdir}, so they don't compare. "
@@ -88,7 +92,7 @@ def _with_folds_pooled(
             pooled += [((run,), part) for run, part in group]
             continue
         for first, other in itertools.combinations(runs, 2):
-            if {p.id for p in first.predictions} & {p.id for p in other.predictions}:
+            if set(_test_split(first)) & set(_test_split(other)):
                 raise _corpus_changed(first, other)
         pooled.append((runs, row))
     return pooled
@@ -97,9 +101,7 @@ def _with_folds_pooled(
 def arrange(runs: Sequence[Run], choose: Sequence[str]) -> list[Corpus]:
     """Each corpus's rows. No boundaries is among them, whether or not a run tried it."""
     origins, systems, rows = _Origins(runs), [dict(setting(run, *choose)) for run in runs], []
-    for group in grouped(
-        runs, lambda run: (origins.path(run), *((str(p.id), p.reference) for p in run.predictions))
-    ):
+    for group in grouped(runs, lambda run: (origins.path(run), _test_split(run))):
         _check_comparable(group)
         for variants in grouped(group, lambda run: setting(run, *choose)):
             fields = dict(setting(variants[0], *choose))

@@ -195,7 +195,7 @@ def tasks(comparison: Comparison) -> Figure | None:
 
 
 def learning(comparison: Comparison) -> Figure | None:
-    """A line for each seed, with a dot where validation chose."""
+    """A line for each seed, with a dot where validation chose. A source has its own P_k."""
     rows = [
         r for r in comparison.corpus.rows if r.runs and any(x["loss"] for x in r.runs[0].history)
     ]
@@ -204,12 +204,17 @@ def learning(comparison: Comparison) -> Figure | None:
     figure, handles = _figure(), []
     loss = figure.add_subplot(1, 2, 1, xlabel="epoch", ylabel="training loss")
     pk = figure.add_subplot(1, 2, 2, xlabel="epoch", ylabel="validation P_k (%)")
-    for axes, key, scale in ((loss, "loss", 1), (pk, "validation_pk", 100)):
+    for axes, scale in ((loss, 1), (pk, 100)):
         for row in rows:
             for run in row.runs:
+                key = (
+                    "/".join(filter(None, ["validation_pk", run.source.name]))
+                    if axes is pk
+                    else "loss"
+                )
                 (line,) = axes.plot(
                     [record.get("epochs_done") or record["epoch"] for record in run.history],
-                    scale * np.array([record[key] for record in run.history], float),
+                    scale * np.array([record.get(key) for record in run.history], float),
                     **_line_style(comparison, row),
                     linewidth=1,
                     marker="o",
@@ -218,5 +223,5 @@ def learning(comparison: Comparison) -> Figure | None:
                 )
             handles.append(line)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-        axes.set_ylim(bottom=0)
+        axes.set_ylim(0, 1.05 * max(axes.get_ylim()[1], 0.01))
     return _legend(figure, handles[: len(rows)])

@@ -9,16 +9,16 @@ from ml_collections import ConfigDict
 from seg_jax import storage
 from seg_jax.config.fields import flatten, options_of
 from seg_jax.data.sentences import get_splitter
-from seg_jax.data.splits import fingerprints, load_splits, sources_of
-from seg_jax.errors import located
+from seg_jax.data.splits import check_trainable, fingerprints, load_splits, sources_of
+from seg_jax.errors import InputError, located
 from seg_jax.methods.table import METHODS
-from seg_jax.training.inputs import MethodInputs
+from seg_jax.training.opened_method import OpenedMethod
 
 logger = logging.getLogger(__name__)
 
 
 def _reads_local_files(config: ConfigDict) -> bool:
-    """Whether its method does. A run stays on its commit of a model on the hub."""
+    """Whether a config's method reads files that can change. One on the hub is pinned."""
     fields = flatten(config)
     paths = (
         fields[f] for f, option in options_of(fields).items() if option.path and f[:5] != "data."
@@ -32,23 +32,32 @@ class TrialInputs:
 
     def __init__(self) -> None:
         self._corpora: dict[str, dict[str, str]] = {}
-        self._methods: dict[str, dict[str, str]] = {}
+        self._methods: dict[str, tuple[dict[str, str], bool]] = {}
+        self._untrainable: dict[str, InputError] = {}
 
     def _corpus(self, config: ConfigDict) -> dict[str, str]:
         if (key := config.data.to_json()) not in self._corpora:
-            self._corpora[key] = fingerprints(load_splits(config.data))
+            self._corpora[key] = fingerprints(splits := load_splits(config.data))
+            try:
+                check_trainable(splits, config.data)
+            except InputError as error:
+                self._untrainable[key] = InputError(error.args[0])
         return self._corpora[key]
 
-    def _method(self, config: ConfigDict) -> dict[str, str]:
+    def _method(self, config: ConfigDict) -> tuple[dict[str, str], bool]:
+        """The fingerprints of a config's method, and whether it needs a training split."""
         train = config.train.init_from, config.train.encoder_learning_rate
         key = storage.digest([config.method, flatten(config.encoder), flatten(config.model), train])
         if key not in self._methods:
-            self._methods[key] = MethodInputs.open(config).fingerprints()
+            opened = OpenedMethod.of(config)
+            self._methods[key] = opened.fingerprints(), opened.needs_training
         return self._methods[key]
 
     def fingerprints(self, config: ConfigDict) -> dict[str, str]:
         """Of the inputs that can have changed since a run began, by their keys in run.json."""
-        return self._corpus(config) | (self._method(config) if _reads_local_files(config) else {})
+        return self._corpus(config) | (
+            self._method(config)[0] if _reads_local_files(config) else {}
+        )
 
     def check(self, configs: Mapping[str, ConfigDict]) -> None:
         """Refuses a trial, by its name, that lacks its splitter, its encoder or its data.
@@ -59,8 +68,12 @@ class TrialInputs:
         def splitters(config: ConfigDict) -> object:
             return [get_splitter(source.splitter) for source in sources_of(config.data)]
 
+        def training_split(config: ConfigDict) -> None:
+            if (error := self._untrainable.get(config.data.to_json())) and self._method(config)[1]:
+                raise error
+
         logger.info("Checking the splitters, encoders and data of %d trial(s).", len(configs))
-        for read in (splitters, self._method, self._corpus):
+        for read in (splitters, self._method, self._corpus, training_split):
             for name, config in configs.items():
                 with located(f"No trial has started, because {name} can't run"):
                     read(config)

@@ -76,7 +76,8 @@ def _trials(
     """An entry's trial or, if it has `data.folds` and names no `data.fold`, one for each fold."""
     override(config, shared)
     config, given = resolve(config), {**overrides, **shared}
-    if config.data.path:
+    replaced = config.data.name if config.data.path else ""
+    if replaced:
         # The folder stands in for every corpus, so trials that differed only in that are now one.
         config.data.name = given["data.name"] = "sample"
     named = set(overrides) - {"train.epochs"}  # More epochs go on in the same folder.
@@ -87,7 +88,9 @@ def _trials(
         override(config := ConfigDict(config.to_dict()).lock(), fold)
         flags = [f"--config.{field}={value}" for field, value in (given | fold).items()]
         yield Trial(
-            run_name(source, config, named | set(fold)), config, (f"--config={source}", *flags)
+            run_name(source, config, named | set(fold), replaced),
+            config,
+            (f"--config={source}", *flags),
         )
 
 
@@ -105,6 +108,7 @@ def expand(sweep: Sweep, shared: Mapping[str, str], workdirs: Path = Path("trial
     trials: dict[str, Trial] = {}
     names = set()
     for number, (source, overrides, config) in enumerate(entries, start=1):
+        override(config, {field: shared[field] for field in shared.keys() & {"method"}})
         fields = flatten(config)
         applied = {f: v for f, v in shared.items() if f in fields or f.startswith("data.sources.")}
         if tunes and not fields.get(_TUNING):  # To tune for less is not to tune the frozen too.

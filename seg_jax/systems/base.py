@@ -67,7 +67,7 @@ class Untrained(System):
         return self.study(sentences.documents, seed) if self.study else {}
 
     def shapes(self) -> Tree:
-        """It has none. A trial on one word fails, as tracing a head does, on bad statistics."""
+        """No shapes. It segments one word, which fails on bad statistics as tracing a head does."""
         if self.study:
             self.segment([Document("", "word", np.array([[0, 4]]), (1,))], self.statistics)
         return {}

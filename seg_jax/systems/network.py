@@ -82,8 +82,11 @@ class Network(Trainable):
         batching: WholeDocuments | ShuffledSections = _WHOLE_DOCUMENTS,
     ) -> None:
         super().__init__()
-        if isinstance(head, type):
-            raise InputError(f"The head is the class {head.__name__}. Pass {head.__name__}(...).")
+        for part in (head, decoder):
+            if isinstance(part, type):
+                raise InputError(
+                    f"A Network got the class {part.__name__}. Pass {part.__name__}(...)."
+                )
         if not isinstance(features, list | tuple) or not features:
             raise InputError(
                 "A Network takes a list of features, such as [SentenceVectors(encoder)]."
@@ -92,7 +95,8 @@ class Network(Trainable):
             inspect.signature(loss).bind("outputs", "batch", "key")
         except TypeError as error:
             raise InputError(
-                "A Network takes a loss from gap_loss. Pass your function to that."
+                "A Network's third argument is a loss from gap_loss(function). Name a decoder "
+                "as decoder=."
             ) from error
         self.features, self.labels, self.batching = features, labels, batching
         self.head_loss, self.decoder, self._head, self._members = loss, decoder, head, members
@@ -164,6 +168,20 @@ class Network(Trainable):
         if isinstance(self._head, nn.Module) and not self.labels:
             jax.eval_shape(lambda: loss(jax.random.key(0)))
 
+    def mixes_documents(self) -> bool:
+        """Whether a new head's logits for a document change with the next one in its row."""
+        if not isinstance(self._head, nn.Module) or self.labels:
+            return False
+        inputs, random = {}, np.random.default_rng(0)
+        for name, blank in _joined(feature.blank() for feature in self.features).items():
+            inputs[name] = random.standard_normal((2, 16, *blank.shape[2:]), np.float32)
+            inputs[name][1, 5:11] = inputs[name][0, 5:11]
+        ids = jnp.tile(np.repeat([1, 2, 3], [5, 6, 5]), (2, 1))
+        run = functools.partial(self.head.init_with_output, document_ids=ids, train=False)
+        outputs = jax.jit(run)(jax.random.key(0), **inputs)[0]
+        first, second = getattr(outputs, "boundary_logits", outputs)[:, 5:10]
+        return not np.allclose(first, second, atol=1e-3)
+
     @functools.cached_property
     def _init(self) -> Callable[[PRNGKeyArray], Tree]:
         if (members := self._members) is None:
@@ -191,13 +209,14 @@ class Network(Trainable):
         labelling = inputs.sentences.once(self._labelling)
 
         def build(rows: Rows) -> Batch:
-            batch = inputs.collate(rows := rows.shared_out())
+            batch = inputs.collate(rows)
             for collate in labelling:
                 batch |= collate(rows)
             return batch
 
         plan = self.batching.for_training(inputs.sentences, inputs.sizes, drawn, batch_size, random)
-        return [functools.partial(build, rows) for rows in plan]
+        # Not on the building thread: while a checkpoint is saved, JAX misnames this process.
+        return [functools.partial(build, rows.for_this_process()) for rows in plan]
 
     def apply(
         self, params: Tree, constants: Tree, batch: Batch, key: PRNGKeyArray | None = None

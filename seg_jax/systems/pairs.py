@@ -54,7 +54,7 @@ class PairSystem(Trainable):
     def examples(
         self, document: Document, random: np.random.Generator
     ) -> Iterator[tuple[Pairs, Batch]]:
-        """Runs of pairs with their labels. A run is kept together, and the runs are shuffled."""
+        """Groups of pairs with their labels. Each is kept together, and they are shuffled."""
 
     @abc.abstractmethod
     def pair_losses(
@@ -85,16 +85,18 @@ class PairSystem(Trainable):
     def _sample(
         self, inputs: Tokenized, drawn: Indices, random: np.random.Generator
     ) -> tuple[Pairs, Batch]:
-        runs = [
+        groups = [
             (pairs + inputs.starts[index], labels)
             for index in np.sort(drawn)
             for pairs, labels in self.examples(inputs.documents[index], random)
         ]
-        if not runs:
+        if not groups:
             return np.zeros((0, 2), int), {}
-        pairs, labels = zip(*(runs[index] for index in random.permutation(len(runs))), strict=True)
+        pairs, labels = zip(
+            *(groups[index] for index in random.permutation(len(groups))), strict=True
+        )
         return np.concatenate(pairs), {
-            name: np.concatenate([run[name] for run in labels]) for name in labels[0]
+            name: np.concatenate([group[name] for group in labels]) for name in labels[0]
         }
 
     def batches(

@@ -46,22 +46,22 @@ def _validate(trainer: Trainer, validation: Validation, inputs: Any) -> dict[str
     position, loss = trainer.position, trainer.take_mean_loss()
     probabilities = [o.probabilities for o in trainer.system.predict(trainer.params, inputs)]
     if not np.isfinite(np.concatenate(probabilities)).all():
-        raise diverged("validation probabilities", position.epoch)
+        raise diverged("validation probabilities", position.last_epoch)
     choice = validation.choose(probabilities, trainer.system.thresholds)
     within = {"epochs_done": position.epochs + position.fraction} if position.batches else {}
-    return {"epoch": position.epoch, **within, "step": position.steps, "loss": loss, **choice}
+    return {"epoch": position.last_epoch, **within, "step": position.steps, "loss": loss, **choice}
 
 
 def _resume(trainer: Trainer, journal: Journal, folder: Path) -> tuple[Tree, History]:
     """Restores the trainer, and returns the best parameters so far, and the history."""
     fresh = {"state": trainer.state, "best": jax.tree.map(np.array, trainer.params)}
     arrays, history, position = journal.restore(fresh)
-    if position.epoch > trainer.settings.epochs:
+    if position.last_epoch > trainer.settings.epochs:
         raise InputError(
-            f"{folder} has run {position.epoch} epochs. Set train.epochs to that or more."
+            f"{folder} has run {position.last_epoch} epochs. Set train.epochs to that or more."
         )
     if position.batches:
-        logger.info("Resuming after step %d, in epoch %d.", position.steps, position.epoch)
+        logger.info("Resuming after step %d, in epoch %d.", position.steps, position.last_epoch)
     elif position.epochs:
         logger.info("Resuming after epoch %d.", position.epochs)
     trainer.state, trainer.position = parallel.replicate(arrays["state"]), position
@@ -110,4 +110,9 @@ def fit(
                 start = time.perf_counter()
                 if _finished(history, position, train):
                     break
+    if position.epochs >= train.epochs and position.steps < train.decay_steps:
+        logger.warning(
+            "train.epochs ended the run at step %d, before train.decay_steps. Raise it to go on.",
+            position.steps,
+        )
     return best, history

@@ -54,7 +54,7 @@ def build_optimizer(
 
 
 def learning_rate(train: ConfigDict, steps: int, epochs: float) -> float:
-    """That of the step which follows so many steps, and so many epochs and parts of one."""
+    """The learning rate after so many steps, which make so many epochs, or parts of one."""
     rate = train.learning_rate
     if epochs < train.warmup_epochs:  # PyTorch's LinearLR: from a third of the rate to all of it.
         rate *= 1 / 3 + 2 / 3 * int(epochs) / train.warmup_epochs

@@ -12,10 +12,10 @@ class Position:
     """Where a run stands between two steps.
 
     Attributes:
-        epochs: Those that are complete.
-        batches: Those that are done of the next epoch.
+        epochs: The number of complete epochs.
+        batches: The number of batches done of the next epoch.
         fraction: The share of the next epoch that those are.
-        steps: Since the run began.
+        steps: The number of steps since the run began.
         loss_sum: Since the last validation, as are `loss_count` and `seconds`.
     """
 
@@ -28,6 +28,6 @@ class Position:
     seconds: float = 0.0
 
     @property
-    def epoch(self) -> int:
-        """That of the last step, counted from 1."""
+    def last_epoch(self) -> int:
+        """The epoch that the last step was in, counted from 1."""
         return self.epochs + (self.batches > 0)

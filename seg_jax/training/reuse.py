@@ -24,7 +24,7 @@ def forget() -> None:
     _last.clear()
 
 
-def last(kind: str, key: Hashable | None, make: Callable[[], T]) -> T:
+def made_once(kind: str, key: Hashable | None, make: Callable[[], T]) -> T:
     """What `make` gives, unless the last thing of this kind had that key. None is no key."""
     if key is not None and kind in _last and _last[kind][0] == key:
         return _last[kind][1]
@@ -52,6 +52,6 @@ def _corpus_key(data: ConfigDict) -> Hashable | None:
 
 def corpus(data: ConfigDict) -> tuple[Splits, dict[str, str]]:
     """The splits that a config's `data` section describes, and their fingerprints."""
-    return last(
+    return made_once(
         "corpus", _corpus_key(data), lambda: (splits := load_splits(data), fingerprints(splits))
     )

@@ -19,8 +19,9 @@ from seg_jax.metrics.segmentations import check_scorable
 from seg_jax.runtime import compilation, hosts
 from seg_jax.runtime.parallel import Tree
 from seg_jax.systems.base import Trainable
+from seg_jax.systems.network import Network
 from seg_jax.training import finetune, loop, results, reuse
-from seg_jax.training.inputs import MethodInputs
+from seg_jax.training.opened_method import OpenedMethod
 from seg_jax.training.trainer import Trainer
 from seg_jax.training.validation import Validation
 from seg_jax.training.workdir import Workdir
@@ -28,17 +29,9 @@ from seg_jax.training.workdir import Workdir
 logger = logging.getLogger(__name__)
 
 
-@dataclasses.dataclass(frozen=True)
-class _Prepared:
-    """A method with its statistics, each split as it reads it, and any parameters to start from."""
-
-    method: BuiltMethod
-    inputs: dict[str, Any]
-    start: Tree
-
-
-def _check_splits(method: BuiltMethod, splits: Splits, config: ConfigDict) -> None:
-    if isinstance(method.system, Trainable) or config.encoder.finetune.epochs:
+def _check_splits(opened: OpenedMethod, splits: Splits, config: ConfigDict) -> None:
+    method = opened.method
+    if opened.needs_training:
         check_trainable(splits, config.data)
     for split, documents in splits.items():
         if documents:
@@ -63,8 +56,8 @@ def _check_hosts_agree(config: ConfigDict, fingerprints: dict[str, str]) -> None
 
 
 def _tune_encoder(
-    opened: MethodInputs, splits: Splits, config: ConfigDict, workdir: Workdir
-) -> MethodInputs:
+    opened: OpenedMethod, splits: Splits, config: ConfigDict, workdir: Workdir
+) -> OpenedMethod:
     settings = config.to_dict()
     settings["encoder"]["name"] = str(finetune.tuned_encoder(config, splits, workdir.path))
     method = build_method(settings)
@@ -72,7 +65,10 @@ def _tune_encoder(
     return dataclasses.replace(opened, method=method)
 
 
-def _prepare(opened: MethodInputs, splits: Splits, seed: int) -> _Prepared:
+def _prepare(
+    opened: OpenedMethod, splits: Splits, seed: int
+) -> tuple[OpenedMethod, dict[str, Any]]:
+    """Gives the method its statistics, and returns it with each split as it reads it."""
     system, start = opened.method.system, opened.start
     sentences = {split: Sentences(documents) for split, documents in splits.items() if documents}
     for split, text in sentences.items():
@@ -80,12 +76,21 @@ def _prepare(opened: MethodInputs, splits: Splits, seed: int) -> _Prepared:
             "Preparing %s: %d documents, %d sentences.", split, len(text.documents), len(text)
         )
     # Only an untrained system can lack a training split, and it never reads a label.
-    studied = sentences.get("train") or Sentences(splits["validation"] + splits["test"])
-    fitted = system.fit(studied, seed)
+    fitted_to = sentences.get("train") or Sentences(splits["validation"] + splits["test"])
+    fitted = system.fit(fitted_to, seed)
+    if (
+        opened.method.name not in METHODS
+        and isinstance(system, Network)
+        and system.mixes_documents()
+    ):
+        logger.warning(
+            "The head of %s lets a document see others in its row, so its scores depend on chance "
+            "neighbours. Keep them apart by document_ids: docs/extending.md shows how.",
+            opened.method.name,
+        )
     with hosts.together():
         system.statistics = start.statistics(fitted) if start else fitted
-    inputs = {split: system.prepare(text) for split, text in sentences.items()}
-    return _Prepared(opened.method, inputs, start and start.params)
+    return opened, {split: system.prepare(text) for split, text in sentences.items()}
 
 
 def _reuse_key(method: BuiltMethod, remat: bool, fingerprints: dict[str, str]) -> str | None:
@@ -98,20 +103,29 @@ def _reuse_key(method: BuiltMethod, remat: bool, fingerprints: dict[str, str]) -
 
 
 def _train(
-    prepared: _Prepared, splits: Splits, config: ConfigDict, workdir: Workdir
+    opened: OpenedMethod,
+    inputs: dict[str, Any],
+    splits: Splits,
+    config: ConfigDict,
+    workdir: Workdir,
 ) -> tuple[Tree, results.Results]:
     """The parameters that validation chooses, and what the results say of that choice."""
-    system, weights = prepared.method.system, weights_of(config.data)
+    system, weights = opened.method.system, weights_of(config.data)
     if not isinstance(system, Trainable):
         return {}, {"threshold": system.thresholds[0], "best_epoch": 0, "best_step": 0, "epochs": 0}
     mixture = Mixture(splits["train"], weights)
     for name, passes in mixture.passes.items():
         logger.info("An epoch goes through %s %.2f times.", name, passes)
     trainer = Trainer(
-        system, prepared.inputs["train"], mixture, config.train, config.seed, prepared.start
+        system,
+        inputs["train"],
+        mixture,
+        config.train,
+        config.seed,
+        opened.start and opened.start.params,
     )
     validation = Validation(splits["validation"], weights)
-    params, history = loop.fit(trainer, validation, prepared.inputs["validation"], workdir.path)
+    params, history = loop.fit(trainer, validation, inputs["validation"], workdir.path)
     best = loop.best_record(history)
     choice = {
         "threshold": best["threshold"],
@@ -121,10 +135,12 @@ def _train(
     return params, {**choice, "epochs": history[-1]["epoch"]}
 
 
-def _score(model: Model, prepared: _Prepared, splits: Splits, workdir: Workdir) -> results.Results:
+def _score(
+    model: Model, inputs: dict[str, Any], splits: Splits, workdir: Workdir
+) -> results.Results:
     predictions = {}
     for split in filter(splits.get, results.SCORED_SPLITS):
-        predictions[split] = model.predict(splits[split], prepared.inputs[split])
+        predictions[split] = model.predict(splits[split], inputs[split])
         workdir.save_predictions(split, predictions[split])
     return results.score_splits(predictions)
 
@@ -149,8 +165,8 @@ def train_and_evaluate(config: ConfigDict, workdir: str | os.PathLike[str]) -> r
 
     with hosts.together():
         splits, corpus_fingerprints = reuse.corpus(config.data)
-        opened = MethodInputs.open(config)
-        _check_splits(opened.method, splits, config)
+        opened = OpenedMethod.of(config)
+        _check_splits(opened, splits, config)
         fingerprints = corpus_fingerprints | opened.fingerprints()
     _check_hosts_agree(config, fingerprints)
 
@@ -163,11 +179,11 @@ def train_and_evaluate(config: ConfigDict, workdir: str | os.PathLike[str]) -> r
         if tuned := config.encoder.finetune.epochs > 0:
             opened = _tune_encoder(opened, splits, config, folder)
         key = _reuse_key(opened.method, config.encoder.remat, fingerprints)
-        prepared = reuse.last("system", key, lambda: _prepare(opened, splits, config.seed))
-        params, choice = _train(prepared, splits, config, folder)
-        model = Model(
-            prepared.method, params, choice["threshold"], main_splitter(config.data), tuned
+        opened, inputs = reuse.made_once(
+            "system", key, lambda: _prepare(opened, splits, config.seed)
         )
+        params, choice = _train(opened, inputs, splits, config, folder)
+        model = Model(opened.method, params, choice["threshold"], main_splitter(config.data), tuned)
         folder.save_model(model)
-        folder.save_results(choice | _score(model, prepared, splits, folder) | corpus_fingerprints)
+        folder.save_results(choice | _score(model, inputs, splits, folder) | corpus_fingerprints)
         return folder.read_results()

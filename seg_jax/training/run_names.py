@@ -9,20 +9,22 @@ from ml_collections import ConfigDict
 
 from seg_jax import storage
 from seg_jax.config.fields import flatten, stored_fields
-from seg_jax.data.splits import WIKISECTION_CORPORA
 from seg_jax.training import run_record
 
 
-def run_name(config_path: str, config: ConfigDict, overridden: Iterable[str]) -> str:
-    """<config>-<data>, and a suffix for the overridden fields of a resolved config."""
+def run_name(
+    config_path: str, config: ConfigDict, overridden: Iterable[str], replaced: str = ""
+) -> str:
+    """<config>-<data>, and a suffix for the overridden fields of a resolved config.
+
+    `replaced` is a preset's corpus that a folder stands in for, and so is no part of the name.
+    """
     values = flatten(config)
     file, _, preset = config_path.partition(".py:")
     name = Path(file).name.removesuffix(".py")
     data = "mixture" if config.data.sources else Path(config.data.path).name or config.data.name
     fields = sorted(set(overridden) - {"data.path", "data.name", "train.checkpoint_every"})
-    # A preset's corpus is no part of the name once another has taken its place.
-    replaced = () if config.data.name in WIKISECTION_CORPORA else WIKISECTION_CORPORA
-    words = [word for word in preset.split(",") if word not in ("", data, *replaced)]
+    words = [word for word in preset.split(",") if word not in ("", data, replaced)]
     words += [f"{field.split('.', 1)[-1]}={values[field]}" for field in fields]
     suffix = "".join(f"-{word}" for word in words)
     if not re.fullmatch(r"[\w.=+-]{0,80}", suffix):

@@ -17,7 +17,7 @@ ELSEWHERE = "Choose another --workdir."
 Record = dict[str, Any]
 
 FREE_FIELDS = ("encoder.remat", "train.checkpoint_every")
-"""Those that change no result."""
+"""The fields that may change within a run, since they change no result."""
 
 _INPUTS = {
     "encoder_fingerprint": "encoder",

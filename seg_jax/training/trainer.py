@@ -81,7 +81,7 @@ class Trainer:
 
     @property
     def params(self) -> Tree:
-        """Those to predict with."""
+        """The parameters to predict with: their average over the steps, if the system keeps one."""
         return self.state.get("average", self.state["params"])
 
     def read_losses(self, leave: int = 0) -> None:
@@ -91,7 +91,7 @@ class Trainer:
             self.position.loss_sum += float(total)
             self.position.loss_count += float(count)
             if not math.isfinite(self.position.loss_sum):
-                raise diverged("loss", self.position.epoch)
+                raise diverged("loss", self.position.last_epoch)
 
     def take_mean_loss(self) -> float | None:
         """The mean since this was last called, if there has been any loss."""

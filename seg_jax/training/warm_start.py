@@ -40,7 +40,16 @@ class WarmStart:
                 f"train.init_from: {name} was trained on {source}, and this config reads other "
                 "files. Name the same encoder and any word vectors, as its model.json has them."
             )
-        with self._saved.blamed():
+        pooling = method.encoder.record().get("pooling")
+        if (
+            not method.system.trains_encoder
+            and pooling
+            and record.get("pooling", pooling) != pooling
+        ):
+            raise InputError(
+                f"train.init_from: {name} needs encoder.pooling set to {record['pooling']}."
+            )
+        with self._saved.refusing_bad_settings():
             self._statistics = self._saved.take_statistics(method.encoder)
         # A list that the model lacks, such as its topics, is an empty one.
         method.system.statistics = collections.defaultdict(list, self._statistics)
@@ -64,6 +73,7 @@ class WarmStart:
 
     def statistics(self, fitted: Statistics) -> Statistics:
         """The model's statistics, in place of those that were fitted to the new corpus."""
+        logger.info("The weights and the statistics start as those of %s.", self._name)
         saved = self._statistics
         if unknown := sorted({*fitted.get("topics", ())} - {*saved.get("topics", ())}):
             logger.warning(

@@ -6,7 +6,7 @@ import logging
 import socket
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 import jax
 from ml_collections import ConfigDict
@@ -48,6 +48,12 @@ class Workdir:
 
     def _outputs(self) -> list[str]:
         return [name for name in _OUTPUTS if (self.path / name).exists()]
+
+    def _has_begun(self) -> bool:
+        """Whether it holds any work. Until then, a user may still mend an input."""
+        return bool(
+            set(self._outputs()) - {"checkpoints"} or saved_numbers(self.path / "checkpoints")
+        )
 
     def progress(self) -> int:
         """Ranks this host's folder: 0 for no run, 1 for another config's, and then ever more."""
@@ -104,7 +110,11 @@ class Workdir:
     def check_inputs(self, fingerprints: Mapping[str, str]) -> None:
         """Refuses inputs other than those that the run began with."""
         record = run_record.read(self.path)
-        if record and (name := run_record.changed_input(record, fingerprints)):
+        if (
+            record
+            and self._has_begun()
+            and (name := run_record.changed_input(record, fingerprints))
+        ):
             raise InputError(
                 f"The {name} has changed since the run in {self.path} began. Restore it, delete "
                 "that folder, or choose another --workdir."
@@ -112,8 +122,9 @@ class Workdir:
 
     @_in_the_first_process
     def _record_start(self, fingerprints: Mapping[str, str], revision: str) -> None:
-        fresh = {**fingerprints, "encoder_revision": revision, "finished_at": None}
-        facts = {} if run_record.read(self.path) else fresh
+        facts: dict[str, Any] = {} if run_record.read(self.path) else {"finished_at": None}
+        if not self._has_begun():
+            facts |= {**fingerprints, "encoder_revision": revision}
         run_record.update(self.path, **facts, config=self._config.to_dict())
 
     @contextlib.contextmanager

@@ -54,7 +54,8 @@ def test_a_random_subset_follows_its_own_seed_and_lies_within_a_larger_one(tiny_
         return ids(load_splits(config.data)["train"])
 
     assert len(set(train(8))) == 8
-    assert train(8) == train(8, seed=1) == train(12)[:8]
+    assert train(8) == train(8, seed=1) == [name for name in train(12) if name in train(8)]
+    assert train(99) == [f"train-{n}" for n in range(24)]
     assert set(train(8)) not in (
         {f"train-{n}" for n in range(8)},
         set(train(8, data__subset_seed=1)),

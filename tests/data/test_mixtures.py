@@ -13,6 +13,10 @@ from seg_jax.data.mixtures import Mixture
 from seg_jax.data.splits import load_splits
 from seg_jax.metrics.predictions import read_predictions
 from seg_jax.metrics.scores import score
+from seg_jax.reports import figures
+from seg_jax.reports.comparison import Comparison
+from seg_jax.reports.corpora import arrange
+from seg_jax.reports.runs import find_runs
 from seg_jax.training.results import summarise, validation_pk
 from tests import tiny
 
@@ -64,6 +68,16 @@ def test_each_source_has_its_own_splitter_and_its_own_scores(mixed, tiny_config,
     least = min(line["validation_pk"] for line in tiny.read_lines(run / "metrics.jsonl"))
     assert [least, validation_pk(results)] == pytest.approx([mean, mean])
     assert "test, unseen: dot_bilstm" in summarise(results)
+
+    arranged = arrange(find_runs(run).runs, ())
+    curves = [
+        figures.learning(Comparison(c, "standard")).axes[1].lines[0].get_ydata() for c in arranged
+    ]
+    history = tiny.read_lines(run / "metrics.jsonl")
+    expected = [
+        [100 * line.get(f"validation_pk/{c.name}", np.nan) for line in history] for c in arranged
+    ]
+    np.testing.assert_allclose(curves, expected)
 
     page = seg_jax.write_report(run).read_text("utf-8")
     with (run / "results.csv").open() as file:

@@ -2,7 +2,7 @@ import pytest
 
 from seg_jax import InputError, default_config, load_config
 from seg_jax.config.fields import resolve
-from seg_jax.methods import Method, option
+from seg_jax.methods import Method, Peaks, option
 from seg_jax.methods.table import METHODS
 
 
@@ -31,6 +31,7 @@ def test_a_subclass_keeps_the_types_and_ranges_and_changes_the_defaults():
         ({"rate": 2}, "model.rate is 2.0, but must be at least 0 and less than 2"),
         ({"rate": "1"}, "must be a number"),
         ({"kind": "c"}, "one of: a, b"),
+        ({"sizes": (1.5,)}, "A value in model.sizes is 1.5, but must be a whole number"),
         ({"flag": "no"}, "true or false"),
         ({"rat": 1}, "Did you mean model.rate"),
     ],
@@ -46,3 +47,17 @@ def test_every_option_reaches_the_config_and_its_file(name):
     assert default_config(name).model.to_dict() == defaults
     as_flags = {f"model.{key}": str(value) for key, value in defaults.items()}
     assert resolve(load_config(f"configs/{name}.py", as_flags)).model.to_dict() == defaults
+
+
+def test_bounds_and_choices_hold_for_each_part_of_a_tuple_and_for_numbers():
+    assert option((1, 2), at_least=1).checked("sizes", [3]) == (3,)
+    with pytest.raises(InputError, match=r"sizes is \(3, 0\), but must be at least 1"):
+        option((1, 2), at_least=1).checked("sizes", (3, 0))
+    with pytest.raises(InputError, match="one of: 1, 2"):
+        option(1, choices=(1, 2)).checked("side", 3)
+
+
+def test_a_decoders_thresholds_may_come_in_any_order_but_only_from_0_to_1():
+    assert Peaks([0.7, 0.3]).thresholds == (0.3, 0.7)
+    with pytest.raises(InputError, match="from 0 to 1"):
+        Peaks([30])

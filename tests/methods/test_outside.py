@@ -14,7 +14,7 @@ import pytest
 import seg_jax
 from seg_jax import InputError, evaluate, train_and_evaluate
 from seg_jax.methods import outside
-from tests import commands
+from tests import commands, tiny
 
 TEXT = "rain snow.\nwind frost.\nsnow rain.\ncoin wage.\nprice coin.\nmarket wage.\n"
 
@@ -43,7 +43,7 @@ def test_it_trains_resumes_and_reloads_anywhere_but_only_on_trust(
     example, tiny_overrides, tiny_corpus, tmp_path, capsys
 ):
     (example / "sizes.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w').close()")
-    edit(example, "import optax", "import optax\nimport sizes")
+    edit(example, "        before, after =", "        import sizes\n        before, after =")
     for epochs, name in ((2, "run"), (6, "run"), (6, "whole")):
         results = train(example, {**tiny_overrides, "train.epochs": epochs}, tmp_path / name)
     assert results["test"]["pk"] < 0.5 * results["no_boundaries"]["test"]["pk"]
@@ -125,7 +125,7 @@ def test_a_run_goes_on_after_a_new_comment_but_not_with_other_code(
         ),
         ("[..., 0]", "", r"gives \(1, 1, 1\). Return a logit for each gap"),
         ("states = nn.LayerNorm()", "states = nn.BatchNorm(not train)", "use LayerNorm"),
-        ("nn.gelu(", "nn.gelu2(", r"focal_conv\.py, line 26: .*gelu2"),
+        ("nn.gelu(", "nn.gelu2(", r"focal_conv\.py, line 27: .*gelu2"),
         ("return methods.Network", "methods.Network", "returns None"),
         (
             "ConvHead(self.hidden, self.layers, self.dropout)",
@@ -133,6 +133,7 @@ def test_a_run_goes_on_after_a_new_comment_but_not_with_other_code(
             r"Pass ConvHead\(\.\.\.\)",
         ),
         ("methods.gap_loss(self.focal_loss)", "self.focal_loss", "gap_loss"),
+        ("methods.gap_loss(self.focal_loss)", "decoder=methods.Peaks", r"Pass Peaks\(\.\.\.\)"),
         ("* cross_entropy", "@ cross_entropy.T * jnp.ones(3)", "a loss for each gap"),
         ("option(64, above=0)", "None", "FocalConv.hidden can't be an option"),
     ],
@@ -153,3 +154,45 @@ def test_a_mistake_gets_one_line_and_leaves_no_workdir(
 def test_a_wrong_name_is_refused(name, message):
     with pytest.raises(InputError, match=message):
         seg_jax.default_config(name)
+
+
+def test_an_edit_after_the_import_is_neither_run_nor_saved(
+    example, tiny_overrides, tmp_path, caplog
+):
+    config = seg_jax.load_config(example / "config.py", {**tiny_overrides, "train.epochs": 1})
+    imported = (example / "focal_conv.py").read_text()
+    (example / "focal_conv.py").write_text(imported.replace("nn.gelu", "nn.selu"))
+    train_and_evaluate(config, tmp_path / "run")
+    assert (tmp_path / "run/model/code/focal_conv.py").read_text() == imported
+    assert "has changed since it was imported" in caplog.text
+
+
+def test_a_head_that_sees_across_documents_gets_a_warning(
+    example, tiny_overrides, tmp_path, caplog
+):
+    overrides = {**tiny_overrides, "train.epochs": 1, "model.layers": 1}
+    train(example, overrides, tmp_path / "apart")
+    assert "see others in its row" not in caplog.text
+    edit(example, "neighbour(states, document_ids, by)", "jnp.roll(states, by, axis=1)")
+    train(example, overrides, tmp_path / "mixed")
+    assert "see others in its row" in caplog.text
+
+
+def test_a_text_feature_reaches_the_head_and_its_faults_name_the_document(
+    example, tiny_overrides, tmp_path
+):
+    (example / "sizes.py").write_text(
+        "def topics(sentences):\n"
+        f"    topics = {list(tiny.TOPICS.values())}\n"
+        "    return [[s.split()[0] in words for words in topics] for s in sentences]"
+    )
+    edit(example, "import optax", "import optax, sizes")
+    edit(example, "methods.SentenceVectors(encoder)", "methods.TextFeature(sizes.topics, 3)")
+    overrides = {**tiny_overrides, "encoder.name": "./nowhere", "model.layers": 1}
+    assert train(example, overrides, tmp_path / "run")["test"]["pk"] < 0.05
+    (example / "sizes.py").write_text("def topics(sentences):\n    return 1 / 0")
+    del sys.modules["sizes"], sys.modules["focal_conv"]
+    with pytest.raises(InputError, match=r"document 'train-0': .*sizes\.py, line 2: division by"):
+        train(example, overrides, tmp_path / "other")
+    edit(example, "sizes.topics", "lambda sentences: [[0, 0, 0]] * len(sentences)")
+    assert train(example, overrides, tmp_path / "other")["epochs"]  # It had made nothing to guard.

@@ -9,8 +9,9 @@ from seg_jax import main, sweep
 from seg_jax.config.fields import resolve
 from seg_jax.config.scripts import shipped
 from seg_jax.sweeps import slurm
+from seg_jax.sweeps.inputs import TrialInputs
 from seg_jax.sweeps.trials import expand, read_sweep
-from tests import commands
+from tests import commands, tiny
 
 # The trials on the papers' corpora, and on one folder.
 COUNTS = {
@@ -129,3 +130,29 @@ def test_sbatch_options_reach_submitit():
     for options, message in (({"time": "4:00:00"}, "minutes"), ({"nodes": "2"}, "sets .* itself")):
         with pytest.raises(seg_jax.InputError, match=message):
             slurm.parameters(options, None)
+
+
+def test_a_shared_method_brings_its_options():
+    shared = {"method": "general", "model.heading_weight": "0.7"}
+    (trial,) = expand(seg_jax.Sweep([("configs/fast.py", {})]), shared)
+    assert trial.config.model.heading_weight == 0.7
+
+
+def test_a_preset_leaves_the_name_only_when_a_folder_stands_in_for_its_corpus(tmp_path):
+    definition = seg_jax.Sweep([("configs/bilstm.py:en_city,minilm", {})])
+    names = [
+        expand(definition, s)[0].name
+        for s in ({"data.name": "sample"}, {"data.path": str(tmp_path)})
+    ]
+    assert names == ["bilstm-sample-en_city-minilm", f"bilstm-{tmp_path.name}-minilm"]
+
+
+def test_a_corpus_without_a_training_split_stops_only_a_sweep_that_needs_one(tiny_config, tmp_path):
+    corpus = tiny.write_corpus(tmp_path, test=tiny.records("test", 2, 0))
+    configs = {
+        name: resolve(tiny_config(name, data__path=corpus)) for name in ("texttiling", "bilstm")
+    }
+    with pytest.raises(
+        seg_jax.InputError, match=r"because bilstm can't run.*nothing is named train"
+    ):
+        TrialInputs().check(configs)

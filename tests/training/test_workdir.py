@@ -58,9 +58,11 @@ def test_another_config_is_refused_by_field_and_only_epochs_may_grow(tmp_path):
         ({"code": "new"}, "method's code"),
     ],
 )
-def test_changed_inputs_are_refused(tmp_path, inputs, what):
+def test_changed_inputs_are_refused_once_there_is_work_to_lose(tmp_path, inputs, what):
+    with claim(tmp_path, config(), **inputs):
+        (tmp_path / "checkpoints").mkdir()
     with claim(tmp_path, config()):
-        pass
+        (tmp_path / "checkpoints/1").mkdir()
     with (
         pytest.raises(InputError, match=f"The {what} has changed"),
         claim(tmp_path, config(), **inputs),

@@ -7,20 +7,22 @@ from ml_collections import ConfigDict
 
 from seg_jax.encoders.source import EncoderSource
 from seg_jax.errors import InputError
-from seg_jax.methods import outside
+from seg_jax.methods import own_code
 from seg_jax.methods.table import BuiltMethod, build_method
+from seg_jax.systems.base import Trainable
 from seg_jax.training.warm_start import WarmStart
 
 
 @dataclasses.dataclass(frozen=True)
-class MethodInputs:
+class OpenedMethod:
     """A config's method, with its encoder, and any model that it starts from."""
 
     method: BuiltMethod
     start: WarmStart | None
+    needs_training: bool
 
     @classmethod
-    def open(cls, config: ConfigDict) -> Self:
+    def of(cls, config: ConfigDict) -> Self:
         method = build_method(config.to_dict())
         if config.encoder.finetune.epochs:
             if not method.encoder.opened:
@@ -33,15 +35,18 @@ class MethodInputs:
                 f"{method.name} does not train its encoder, so leave out "
                 "train.encoder_learning_rate. To tune the encoder first, see encoder.finetune."
             )
+        start = WarmStart(config.train.init_from, method) if config.train.init_from else None
         return cls(
-            method, WarmStart(config.train.init_from, method) if config.train.init_from else None
+            method,
+            start,
+            isinstance(method.system, Trainable) or config.encoder.finetune.epochs > 0,
         )
 
     def fingerprints(self) -> dict[str, str]:
-        """By their keys in run.json."""
+        """Digests of the encoder, and of any code and starting model, by their keys in run.json."""
         fingerprints = {"encoder_fingerprint": self.method.encoder.fingerprint()}
         if self.method.code:
-            fingerprints["code_fingerprint"] = outside.fingerprint(self.method.code)
+            fingerprints["code_fingerprint"] = own_code.fingerprint(self.method.code)
         if self.start:
             fingerprints["start_fingerprint"] = self.start.fingerprint()
         return fingerprints
