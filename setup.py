@@ -24,9 +24,10 @@ setup(
     package_dir={"seg_jax.configs": "configs", "seg_jax.launch": "launch"},
     package_data={
         "seg_jax": ["py.typed", "shipped/*"],
-        "seg_jax.data": ["punkt.json", "sample/README.md", "sample/*/*.md"],
+        "seg_jax.data": ["sample/README.md", "sample/*/*.md"],
         "seg_jax.reports": ["page.html"],
         "seg_jax.segmenting": ["page.html"],
+        "seg_jax.text": ["punkt.json"],
     },
     include_package_data=False,
     entry_points={"console_scripts": ["seg-jax = seg_jax.cli:main"]},
@@ -37,9 +38,11 @@ setup(
         "flax>=0.12.2,<0.13",
         "huggingface-hub>=1.3,<3",
         "importlib-resources>=6,<8",  # tensorflow-datasets imports it without declaring it.
+        "inscriptis>=2.7.7,<3",
         "jax>=0.10,<0.13",
         "jaxtyping>=0.3,<0.4",
         "jinja2>=3.1,<4",
+        "lxml>=5.4,<7",
         "markdown-it-py>=3,<5",
         "matplotlib>=3.10,<4",
         "ml-collections>=1.1,<2",
@@ -50,6 +53,8 @@ setup(
         "optax>=0.2.6,<0.3",
         "orbax-checkpoint>=0.12,<0.13",
         "pyarrow>=18",
+        "pysubs2>=1.8,<2",
+        "regex>=2024.11.6",
         "safetensors>=0.6,<1",
         "scikit-learn>=1.6,<2",
         "scipy>=1.14,<2",
@@ -58,6 +63,7 @@ setup(
         "tokenizers>=0.22,<0.24",  # 1.0 has another interface.
         "tqdm>=4.66,<5",
         "transformers>=5,<6",
+        "webvtt-py>=0.6,<0.7",
     ],
     extras_require={
         "cuda": ["jax[cuda12]"],

@@ -20,7 +20,7 @@ from benchmarks.stages.training import trainer_for
 from seg_jax.batching.rows import Sentences
 from seg_jax.data.document import Document
 from seg_jax.data.splits import load_splits
-from seg_jax.decoding.output import Probabilities
+from seg_jax.decoding.output import Output, Probabilities
 from seg_jax.decoding.threshold import SEARCHED_THRESHOLDS
 from seg_jax.encoders.own_vectors import write_sentences
 from seg_jax.errors import check_choice
@@ -117,7 +117,7 @@ def measure(key: str, shared: dict[str, Any], documents: list[Document], vectors
     validation = Validation([d for fold in range(FOLDS) for d in documents[fold::FOLDS]])
     cells = [title]
     for variant, by_document in by_variant.items():
-        pk = validation.choose(by_document, SEARCHED_THRESHOLDS)["validation_pk"]
+        pk = validation.choose(list(map(Output, by_document)), SEARCHED_THRESHOLDS)["validation_pk"]
         cells.append(f"{100 * pk:.2f} {variant}".strip())
     return f"| {' | '.join(cells)} |"
 

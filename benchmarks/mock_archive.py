@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from seg_jax.data.document import Article, Section
+from seg_jax.data.article import Article, Section
 from seg_jax.data.formats.offsets import utf16_length
 
 ARTICLES = {

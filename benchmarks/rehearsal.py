@@ -26,9 +26,8 @@ from benchmarks import mock_archive
 from benchmarks.race import call_alone
 from benchmarks.scale import like_en_city
 from seg_jax import storage
+from seg_jax.data.article import Article
 from seg_jax.data.corpus import read_entries
-from seg_jax.data.document import Article
-from seg_jax.data.formats.lines import Wiki727KOptions
 from seg_jax.data.splits import SAMPLE
 
 COLAB_GIB = 12
@@ -109,7 +108,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, default=SAMPLE, help="a folder of English articles")
     parser.add_argument("--share", type=float, default=1.0, help="of the published numbers")
     arguments = parser.parse_args()
-    articles = list(read_entries([arguments.data], arguments.data, Wiki727KOptions(True, 0)))
+    articles = list(read_entries([arguments.data], arguments.data))
     articles = like_en_city(articles, "english")
     texts = (section.text.lower() for article in articles for section in article.sections)
     counts = collections.Counter(re.findall(r"\w+|\S", " ".join(texts)))

@@ -3,8 +3,15 @@
 import dataclasses
 from typing import Any
 
-CORPORA = {"wikisection": "english", "wikipedia_de": "german", "wikisection_pt": "portuguese"}
-"""The folder of each corpus, and its splitter."""
+TIAGE, MEETINGS = "dialogues/tiage.json.xz", "genres/meetings"
+CORPORA = {
+    "wikisection": "english",
+    "wikipedia_de": "german",
+    "wikisection_pt": "portuguese",
+    TIAGE: "builtin",
+    MEETINGS: "builtin",
+}
+"""The path of each corpus, and its splitter."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -31,6 +38,27 @@ PART = {"data.max_train_documents": 80}
 HALF = {"train.epochs": 20}
 GERMAN: dict[str, Any] = {"corpus": "wikipedia_de", "table": "languages"}
 PORTUGUESE: dict[str, Any] = {"corpus": "wikisection_pt", "table": "languages"}
+EITHER = {"decoder": "either"}
+
+
+def _speech(
+    table: str, corpus: str, seeds: int, head: dict[str, Any], fast: dict[str, Any]
+) -> list[Row]:
+    """The baselines, and Dot-BiLSTM and `fast` with those overrides."""
+    rows = [
+        ("no_boundaries", "No boundaries", "no_boundaries", {}, 1),
+        ("equal_parts", "Equal parts", "equal_parts", {}, 1),
+        ("random_cuts", "Random cuts", "random_cuts", {}, 3),
+        ("dot_bilstm", "Dot-BiLSTM", "dot_bilstm", head, seeds),
+        ("dot_bilstm_either", "Dot-BiLSTM, either decoder", "dot_bilstm", head | EITHER, seeds),
+        ("fast", "`fast`", "fast", fast, seeds),
+        ("fast_either", "`fast`, either decoder", "fast", fast | EITHER, seeds),
+    ]
+    return [
+        Row(f"{table}_{key}", title, config, dict(overrides), own_seeds, corpus, table)
+        for key, title, config, overrides, own_seeds in rows
+    ]
+
 
 ROWS = [
     Row("no_boundaries", "No boundaries", "no_boundaries"),
@@ -97,4 +125,6 @@ ROWS = [
         Row(f"pt_{name}", f"Portuguese: `{name}`", name, MULTILINGUAL | HALF, **PORTUGUESE)
         for name in ("fast", "best")
     ),
+    *_speech("tiage", TIAGE, 3, {}, {}),
+    *_speech("meetings", MEETINGS, 1, SMALL | {"train.epochs": 10}, {"train.epochs": 10}),
 ]

@@ -19,13 +19,20 @@ import seg_jax
 from benchmarks.result_rows import CORPORA, ROWS, Row
 from seg_jax import storage
 from seg_jax.errors import check_choice
+from seg_jax.metrics.bootstrap import bootstrap_interval
 from seg_jax.metrics.predictions import read_predictions
-from seg_jax.metrics.scores import bootstrap_interval, score
+from seg_jax.metrics.scores import score
 from seg_jax.training.logs import read_history
 
 FIGURES = Path(__file__).with_name("results.json")
 PAGE = Path(__file__).parents[1] / "docs" / "results.md"
-HEADER = "| system | P_k | 95% interval | k = 2 | k = 10 | WindowDiff | F1 | training budget |"
+PROTOCOLS = ("k2", "k10", "superdialseg")
+COLUMNS = {"k2": "k = 2", "k10": "k = 10", "window_diff": "WindowDiff", "f1": "F1"}
+_SPEECH = {"window_diff": "WindowDiff", "f1": "F1", "boundary_similarity": "B"}
+OWN_COLUMNS = {
+    "tiage": {"superdialseg": "P_k under `superdialseg`", **_SPEECH},
+    "meetings": _SPEECH,
+}
 BUDGET = {
     "encoder.name": "{}",
     "encoder.finetune.epochs": "tuned for {} epoch",
@@ -66,10 +73,11 @@ def measure(row: Row, data: Path, runs: Path) -> dict[str, Any]:
             log += json.loads((workdir / "encoder" / "finetune.json").read_text())["history"]
         by_seed.append(
             {
-                **{key: results["test"][key] for key in ("pk", "window_diff", "f1")},
-                **{protocol: score(predictions, protocol)["pk"] for protocol in ("k2", "k10")},
+                **{key: results["test"][key] for key in ("pk", *_SPEECH)},
+                **{protocol: score(predictions, protocol)["pk"] for protocol in PROTOCOLS},
                 **{k: v for k, v in results["test"].items() if k in ("topic_accuracy", "task_f1")},
                 "validation_pk": results["validation"]["pk"],
+                "decoder": results.get("decoder", "threshold"),
                 "epochs": results["epochs"],
                 "minutes": round(sum(epoch["seconds"] for epoch in log) / 60, 2),
             }
@@ -88,20 +96,25 @@ def table_line(row: Row, figures: dict[str, Any]) -> str:
     budget = f"{epochs} epoch{'s' * (epochs > 1)}, {mean('minutes'):.1f} min"
     if row.config in ("no_boundaries", "texttiling", "topictiling"):
         budget = "unsupervised"
+    if row.config in ("equal_parts", "random_cuts"):
+        budget = "told the count"
     for field, value in row.overrides.items():
         if field in BUDGET:
             budget += f"; {BUDGET[field].format(str(value).rpartition('/')[2])}"
+    if "decoder" in row.overrides:
+        chosen = sorted({f"`{seed['decoder']}`" for seed in figures["by_seed"]})
+        budget += f"; chose {' or '.join(chosen)}"
     if row.seeds > 1:
         budget += "; seeds: " + ", ".join(f"{100 * seed['pk']:.1f}" for seed in figures["by_seed"])
     cells = [row.title, f"**{100 * mean('pk'):.2f}**", f"{100 * low:.1f} to {100 * high:.1f}"]
-    cells += [f"{100 * mean(key):.1f}" for key in ("k2", "k10", "window_diff", "f1")]
+    cells += [f"{100 * mean(key):.1f}" for key in OWN_COLUMNS.get(row.table, COLUMNS)]
     return f"| {' | '.join([*cells, budget])} |"
 
 
 def topic_lines(figures: dict[str, Any]) -> list[str]:
     """The side tasks of the rows that have any."""
     lines = ["| system | topic accuracy | STP F1 | TC F1 | NSP F1 |", "| --- " * 5 + "|"]
-    for row in (row for row in ROWS if row.key in figures):
+    for row in (row for row in ROWS if row.key in figures and row.table not in OWN_COLUMNS):
         seed = figures[row.key]["by_seed"][0]
         tasks = seed.get("task_f1", {})
         values = [seed.get("topic_accuracy"), *map(tasks.get, ("stp", "tc", "nsp"))]
@@ -116,7 +129,9 @@ def with_tables(page: str, figures: dict[str, Any]) -> str:
 
     def fill(match: re.Match[str]) -> str:
         rows = [row for row in ROWS if row.table == match[1]]
-        lines = [HEADER, "| --- " * 8 + "|"]
+        columns = OWN_COLUMNS.get(match[1], COLUMNS).values()
+        header = ["system", "P_k", "95% interval", *columns, "training budget"]
+        lines = [f"| {' | '.join(header)} |", "| --- " * len(header) + "|"]
         lines += [table_line(row, figures[row.key]) for row in rows if row.key in figures]
         if match[1] == "topics":
             lines = topic_lines(figures)

@@ -25,12 +25,11 @@ import numpy as np
 import seg_jax
 from benchmarks.mock_archive import ARTICLES
 from benchmarks.race import peak_gib
+from seg_jax.data.article import Article, Section
 from seg_jax.data.corpus import read_entries
-from seg_jax.data.document import Article, Section
-from seg_jax.data.formats.lines import Wiki727KOptions
-from seg_jax.data.sentences import get_splitter
 from seg_jax.data.splits import SAMPLE
 from seg_jax.runtime.memory import reuse_freed_memory
+from seg_jax.text.sentences import get_splitter
 
 MEAN_SENTENCES = 44  # Of en_city's articles.
 
@@ -103,7 +102,7 @@ def main() -> None:
     parser.add_argument("--splitter", default="builtin")
     arguments = parser.parse_args()
     reuse_freed_memory()
-    articles = list(read_entries([arguments.data], arguments.data, Wiki727KOptions(True, 0)))
+    articles = list(read_entries([arguments.data], arguments.data))
     articles = like_en_city(articles, arguments.splitter)
     print("| documents | sentences | time | peak memory |\n" + "| --- " * 4 + "|")
     for share in (0.1, 1):

@@ -24,10 +24,9 @@ from benchmarks.chunkers import Chunker, Lengths
 from benchmarks.race import peak_gib
 from seg_jax.data.corpus import read_corpus
 from seg_jax.data.document import Document
-from seg_jax.data.formats.lines import Wiki727KOptions
-from seg_jax.data.sentences import get_splitter
 from seg_jax.inference.saved_model import SHIPPED
 from seg_jax.runtime.memory import reuse_freed_memory
+from seg_jax.text.sentences import get_splitter
 
 VALIDATION = "wikipedia_en/validation.jsonl.xz"
 TESTS = ("wikipedia_en/test.jsonl.xz", "wiki50", "choi", "clinical")
@@ -35,15 +34,13 @@ TESTS = ("wikipedia_en/test.jsonl.xz", "wiki50", "choi", "clinical")
 
 def read(path: Path, sentences: int = 0) -> list[Document]:
     """The first documents, up to the one that reaches so many sentences. 0 gives all."""
-    documents = read_corpus(path, get_splitter("builtin"), Wiki727KOptions(True, 0))
+    documents = read_corpus(path, get_splitter("builtin"))
     before = itertools.accumulate(map(len, documents), initial=0)
     return [d for d, size in zip(documents, before, strict=False) if size < (sentences or size + 1)]
 
 
 def _ours(sentences: list[str], segmenter: seg_jax.Segmenter, number: int | None) -> Lengths:
-    """Our segment lengths, with a sentence a line. A zero-width space hides any layout."""
-    text = "".join(f"\u200b{sentence}\n" for sentence in sentences)
-    return tuple(s.text.count("\n") for s in segmenter.segment(text, None, number, unit="line"))
+    return tuple(len(s.unit_range or ()) for s in segmenter.segment_units(sentences, None, number))
 
 
 def _pk(chunker: Chunker, setting: object, documents: list[Document], told: bool = False) -> float:

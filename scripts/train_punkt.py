@@ -1,8 +1,8 @@
-"""Trains the parameters of the `builtin` sentence splitter, and compares it with NLTK's English.
+"""Trains the parameters of the `builtin` sentence splitter, and compares it with NLTK's models.
 
-    python scripts/train_punkt.py --train=CORPUS [--compare=CORPUS]
+    python scripts/train_punkt.py --train=CORPUS [--compare=CORPUS [--language=NAME]]
 
-The shipped seg_jax/data/punkt.json comes from the 3,483 training articles of the 2007 Wikipedia
+The shipped seg_jax/text/punkt.json comes from the 3,483 training articles of the 2007 Wikipedia
 Selection for Schools. It holds word statistics, and no text. --compare needs NLTK's punkt_tab.
 """
 
@@ -15,10 +15,9 @@ from pathlib import Path
 
 from nltk.tokenize import punkt
 
-from seg_jax.data import sentences
-from seg_jax.data.corpus import read_corpus
-from seg_jax.data.formats.lines import Wiki727KOptions
-from seg_jax.data.punkt import PARAMETERS
+from seg_jax.data.corpus import read_entries
+from seg_jax.text import sentences
+from seg_jax.text.punkt import PARAMETERS
 
 # Training alone misses even "Dr." and "St.".
 ABBREVIATIONS = """
@@ -34,8 +33,9 @@ MIN_COUNT = 20  # Rarer words are left out, to keep the file small.
 
 
 def paragraphs(corpus: Path) -> Iterator[str]:
-    for document in read_corpus(corpus, sentences.get_splitter("lines"), Wiki727KOptions()):
-        yield from sentences.BLANK_LINE.split(document.text)
+    for article in read_entries([corpus], corpus):
+        for section in article.sections:
+            yield from (article.paragraph_break or sentences.LINE_BREAK).split(section.text)
 
 
 def train(corpus: Path) -> None:
@@ -64,14 +64,14 @@ def train(corpus: Path) -> None:
     PARAMETERS.write_text(json.dumps(parameters, separators=(",", ":")) + "\n")
 
 
-def agreement(corpus: Path) -> float:
-    """The F1 between the sentence ends of `builtin` and `english`, paragraph by paragraph."""
+def agreement(corpus: Path, language: str = "english") -> float:
+    """The F1 between the sentence ends of `builtin` and NLTK's, paragraph by paragraph."""
     shared = total = 0
     for paragraph in paragraphs(corpus):
         # Both always end a sentence at the paragraph's end, so that one is left out.
         ours, theirs = (
             {end for _, end in sentences.get_splitter(name)(paragraph, sentences.BLANK_LINE)[:-1]}
-            for name in ("builtin", "english")
+            for name in ("builtin", language)
         )
         shared += len(ours & theirs)
         total += len(ours) + len(theirs)
@@ -81,12 +81,13 @@ def agreement(corpus: Path) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--train", type=Path, help="English text; overwrites punkt.json")
-    parser.add_argument("--compare", type=Path, help="other English text")
+    parser.add_argument("--compare", type=Path, help="other text")
+    parser.add_argument("--language", default="english", help="the NLTK model for --compare")
     arguments = parser.parse_args()
     if arguments.train:
         train(arguments.train)
     if arguments.compare:
-        print(f"F1 against NLTK's english: {agreement(arguments.compare):.4f}")
+        print(f"F1 against NLTK's model: {agreement(arguments.compare, arguments.language):.4f}")
 
 
 if __name__ == "__main__":

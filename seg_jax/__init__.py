@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from seg_jax.config.loading import load_config
     from seg_jax.config.presets import apply_preset
     from seg_jax.reports.report import write_report
-    from seg_jax.segmenting.reading import Segment
+    from seg_jax.segmenting.segment import Segment
     from seg_jax.segmenting.segmenter import Segmenter, load
     from seg_jax.sweeps.trials import Sweep
     from seg_jax.training.run import train_and_evaluate
@@ -34,7 +34,7 @@ __all__ = [
 ]
 
 _MODULE_OF = {
-    "Segment": "segmenting.reading",
+    "Segment": "segmenting.segment",
     "Segmenter": "segmenting.segmenter",
     "Sweep": "sweeps.trials",
     "apply_preset": "config.presets",

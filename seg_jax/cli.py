@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import errno
 import importlib
 import logging
 import os
@@ -17,6 +18,7 @@ from absl.flags import argparse_flags
 from seg_jax import storage
 from seg_jax.errors import InputError
 from seg_jax.runtime.memory import reuse_freed_memory
+from seg_jax.text.files import check_encoding
 
 _COMMANDS = {
     "train": "seg_jax.main",
@@ -80,6 +82,14 @@ def path(text: str) -> Path:
         raise argparse.ArgumentTypeError(str(error).removesuffix(".")) from error
 
 
+def encoding(name: str) -> str:
+    """Checks a flag's value, as an argparse `type`."""
+    try:
+        return check_encoding(name)
+    except InputError as error:
+        raise argparse.ArgumentTypeError(str(error).removesuffix(".")) from error
+
+
 def _set_up_logging() -> None:
     """Shows our own progress plainly on standard error, and only the errors of libraries."""
     logger = logging.getLogger("seg_jax")
@@ -121,6 +131,8 @@ def run(
             if not error.strerror:
                 raise
             problem = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+            if error.errno == errno.ENOSPC:
+                sys.exit(f"Error: {problem}. Make room, and repeat the command to go on.")
             sys.exit(f"Error: {problem}. Check the path, its permissions and the disk.")
         except KeyboardInterrupt:
             print("Interrupted. Repeat a training command to resume it.", file=sys.stderr)

@@ -1,14 +1,13 @@
-"""Scores a saved model on a corpus, or any system's predictions.
+"""Scores a saved model on corpora, or any systems' predictions.
 
-python -m seg_jax.evaluate [--model=runs/NAME/model] --data=PATH [--protocol=NAME] [--json]
-python -m seg_jax.evaluate --predictions=FILE [--protocol=NAME] [--json]
+python -m seg_jax.evaluate [--model=runs/NAME/model] --data=PATH [--data=PATH ...] [--json]
+python -m seg_jax.evaluate --predictions=FILE [--json]
+python -m seg_jax.evaluate --predictions=FILE --predictions=FILE [--metric=NAME] [--json]
 """
 
 import argparse
-import json
 
 from seg_jax import cli
-from seg_jax.errors import located
 
 
 def parse(argv: list[str]) -> argparse.Namespace:
@@ -16,67 +15,75 @@ def parse(argv: list[str]) -> argparse.Namespace:
     source = parser.add_mutually_exclusive_group()
     source.add_argument("--model", type=cli.path, help="a run's model folder (default: shipped)")
     source.add_argument(
-        "--predictions", type=cli.path, help="JSON Lines with reference and predicted"
-    )
-    parser.add_argument("--data", type=cli.path, help="a corpus file, or a folder to score whole")
-    parser.add_argument(
-        "--protocol",
-        default="standard",
-        help="standard (the default), k2, k10, lee2023, lo2021, sector, koshorek or paragraph",
-    )
-    parser.add_trust_code()
-    parser.add_argument(
-        "--vectors", type=cli.path, help="of --data, for a model trained on your own"
+        "--predictions",
+        type=cli.path,
+        action="append",
+        help="JSON Lines with reference and predicted; give two for a paired test",
     )
     parser.add_argument("--json", action="store_true", help="print one JSON object, in fractions")
-    parser.add_argument("--drop_preface", action="store_true", help="of Wiki-727K files")
-    parser.add_argument(
-        "--max_level", type=int, default=0, help="the deepest Wiki-727K heading that is a boundary"
+    parser.add_trust_code()
+
+    scoring = parser.add_argument_group("scoring")
+    scoring.add_argument(
+        "--protocol",
+        default="standard",
+        help="standard (the default), k2, k10, lee2023, lo2021, sector, koshorek, paragraph or "
+        "superdialseg",
     )
+    scoring.add_argument(
+        "--tolerance", type=int, default=1, metavar="N", help="in gaps, for near F1 (default: 1)"
+    )
+    scoring.add_argument("--metric", help="that of the paired test (default: every one)")
+
+    group = parser.add_argument_group("the corpus, and how the model cuts it")
+    count = group.add_mutually_exclusive_group()
+    corpus_flags = [
+        group.add_argument(
+            "--data",
+            type=cli.path,
+            action="append",
+            help="a corpus file or folder; may be repeated",
+        ),
+        group.add_argument(
+            "--split", choices=("train", "validation", "test"), help="(default: the whole corpus)"
+        ),
+        group.add_argument("--splitter", metavar="NAME", help="(default: the model's own)"),
+        group.add_argument(
+            "--encoding", type=cli.encoding, help="default: UTF-8, UTF-16 or cp1252"
+        ),
+        group.add_argument(
+            "--max_level", type=int, default=0, help="the deepest level that is a boundary"
+        ),
+        group.add_argument("--drop_preface", action="store_true", help="of Wiki-727K files"),
+        group.add_argument("--vectors", type=cli.path, help="for a model trained on your own"),
+        group.add_argument("--decoder", choices=("threshold", "expected_pk")),
+        count.add_argument("--threshold", type=float, metavar="P", help="0 to 1; higher cuts less"),
+        count.add_argument(
+            "--true_count", action="store_true", help="tell it each document's number of segments"
+        ),
+    ]
     arguments = parser.parse_args(argv)
     if not arguments.predictions and not arguments.data:
         parser.error("give --data, the corpus to score a model on, or else --predictions")
-    if arguments.predictions and (
-        arguments.data or arguments.drop_preface or arguments.max_level or arguments.vectors
-    ):
-        parser.error("--predictions holds its own references, and takes no flag about a corpus")
-    if arguments.max_level < 0:
-        parser.error("--max_level must be a heading level, or 0 for all")
+    given = [flag.dest for flag in corpus_flags if getattr(arguments, flag.dest) != flag.default]
+    if arguments.predictions and given:
+        parser.error(f"--predictions holds its own references and cuts, and takes no --{given[0]}")
+    if arguments.metric and len(arguments.predictions or ()) < 2:
+        parser.error("--metric is for a paired test, so give --predictions twice")
+    if arguments.threshold is not None and not 0 <= arguments.threshold <= 1:
+        parser.error("--threshold must be from 0 to 1")
+    if min(arguments.max_level, arguments.tolerance) < 0:
+        parser.error("--max_level and --tolerance must be 0 or more")
     return arguments
 
 
 def evaluate(arguments: argparse.Namespace) -> None:
-    from seg_jax.metrics.predictions import read_predictions
-    from seg_jax.metrics.protocols import get_protocol
-    from seg_jax.metrics.scores import score, score_no_boundaries
-    from seg_jax.metrics.table import format_table
+    from seg_jax.inference import evaluation
 
-    protocol = get_protocol(arguments.protocol)
-    if arguments.predictions:
-        name, predictions = "predictions", read_predictions(arguments.predictions)
-    else:
-        from seg_jax.data.corpus import read_corpus
-        from seg_jax.data.formats.lines import Wiki727KOptions
-        from seg_jax.data.sentences import get_splitter
-        from seg_jax.inference.saved_model import SHIPPED, Model
-
-        model = Model.load(
-            arguments.model or SHIPPED, trust_code=arguments.trust_code, vectors=arguments.vectors
-        )
-        options = Wiki727KOptions(not arguments.drop_preface, arguments.max_level)
-        documents = read_corpus(arguments.data, get_splitter(model.splitter), options)
-        with located(arguments.data):
-            for document in documents:
-                protocol.check(document)
-        name, predictions = model.method.name, model.predict(documents)
-    with located(arguments.predictions or arguments.data):
-        scores = score(predictions, arguments.protocol)
+    run = evaluation.of_predictions if arguments.predictions else evaluation.of_model
+    printed = run(arguments)
     with cli.until_pipe_closes():
-        if arguments.json:
-            print(json.dumps(scores))
-        else:
-            baseline = score_no_boundaries(predictions, arguments.protocol)
-            print(format_table([(name, scores), ("no boundaries", baseline)]))
+        print(printed)
 
 
 def main() -> None:

@@ -42,9 +42,10 @@ class Option:
         """The value in this option's type. One of another type or out of range is refused."""
         kind = type(self.default)
         accepted: Any = {int: numbers.Integral, float: numbers.Real, tuple: list | tuple}
-        if not (
-            value in (True, False) if kind is bool else isinstance(value, accepted.get(kind, kind))
-        ):
+        if isinstance(value, int) and abs(value) >= 2**63:
+            raise InputError(f"{field} is past the limit of 2**63. Lower it.")
+        is_of_kind = isinstance(value, accepted.get(kind, kind)) and not isinstance(value, bool)
+        if not (value in (True, False) if kind is bool else is_of_kind):
             raise InputError(f"{field} is {value!r}, but must be {KINDS[kind]}.")
         value = kind(value)
         if kind is tuple and len({type(part) for part in self.default}) == 1:

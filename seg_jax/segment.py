@@ -1,4 +1,4 @@
-"""Cuts plain text or Markdown at its changes of topic.
+"""Cuts text, Markdown, web pages and timed transcripts at its changes of topic.
 
     python -m seg_jax.segment notes.txt
     python -m seg_jax.segment --max_chars=2000 --format=json my_folder > chunks.jsonl
@@ -15,22 +15,13 @@ from seg_jax.segmenting.formats import FORMATS
 from seg_jax.segmenting.options import UNITS
 
 
-def _encoding(name: str) -> str:
-    try:
-        "a".encode(name)
-    except (LookupError, ValueError) as error:
-        message = f"{name!r} is unknown. Choose one such as utf-8, utf-16 or cp1251"
-        raise argparse.ArgumentTypeError(message) from error
-    return name
-
-
 def parse(argv: list[str]) -> argparse.Namespace:
     parser = cli.Parser(__doc__)
     parser.add_argument("files", nargs="*", metavar="FILE", help="or a folder, or - for stdin")
     parser.add_argument("--model", type=cli.path, help="a run's model folder (default: shipped)")
     parser.add_trust_code()
     parser.add_argument("--format", choices=FORMATS, default="text")
-    parser.add_argument("--encoding", type=_encoding, help="default: UTF-8, UTF-16 or cp1252")
+    parser.add_argument("--encoding", type=cli.encoding, help="default: UTF-8, UTF-16 or cp1252")
     parser.add_argument("--unit", choices=UNITS, default="auto", help="what is kept whole")
     limits = parser.add_argument_group("limits on a segment")
     limits.add_argument("--max_chars", type=int, metavar="N")

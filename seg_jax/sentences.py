@@ -18,14 +18,15 @@ def parse(argv: list[str]) -> argparse.Namespace:
     corpus.add_argument("--config", help="that of the run to come: all that it would read")
     corpus.add_argument("--data", type=cli.path, help="a corpus file, or a folder to take whole")
     parser.add_argument("--splitter", help="for --data (default: builtin)")
+    parser.add_argument("--encoding", type=cli.encoding, help="for --data")
     parser.add_argument(
         "--output", type=cli.path, required=True, help="a folder, for the vectors too"
     )
     parser.add_family("config", argv)
     arguments = parser.parse_args(argv)
     arguments.overrides = parser.overrides(arguments)
-    if arguments.overrides if arguments.data else arguments.splitter:
-        parser.error("--splitter goes with --data, and --config.FIELD with --config")
+    if arguments.overrides if arguments.data else arguments.splitter or arguments.encoding:
+        parser.error("--splitter and --encoding go with --data, and --config.FIELD with --config")
     return arguments
 
 
@@ -33,14 +34,14 @@ def write(arguments: argparse.Namespace) -> None:
     from seg_jax.config.fields import resolve
     from seg_jax.config.loading import load_config
     from seg_jax.data.corpus import read_corpus
-    from seg_jax.data.formats.lines import Wiki727KOptions
-    from seg_jax.data.sentences import get_splitter
+    from seg_jax.data.reading_options import ReadingOptions
     from seg_jax.data.splits import load_splits
     from seg_jax.encoders.own_vectors import write_sentences
+    from seg_jax.text.sentences import get_splitter
 
     if arguments.data:
         splitter = get_splitter(arguments.splitter or "builtin")
-        documents = read_corpus(arguments.data, splitter, Wiki727KOptions())
+        documents = read_corpus(arguments.data, splitter, ReadingOptions(arguments.encoding or ""))
     else:
         splits = load_splits(resolve(load_config(arguments.config, arguments.overrides)).data)
         documents = [document for split in splits.values() for document in split]

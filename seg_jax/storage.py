@@ -1,6 +1,7 @@
 """How files are stored: whole or not at all, and with a format version."""
 
 import contextlib
+import errno
 import functools
 import hashlib
 import json
@@ -15,6 +16,8 @@ from typing import Any, BinaryIO
 from seg_jax.errors import InputError, brief, located
 
 _URL = re.compile(r"([a-z][a-z0-9+.-]+):/+", re.IGNORECASE)  # A Path keeps one slash of the two.
+# As the system, NumPy, safetensors and TensorStore put it.
+_NO_ROOM = re.compile(r"No space left|quota exceeded|File too large|requested and|free space")
 
 
 def local_path(path: str | os.PathLike[str], setting: str) -> Path:
@@ -61,12 +64,24 @@ def file_digest(path: Path) -> str:
 
 
 @contextlib.contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turns any library's error for a full disk into an OSError that names the path."""
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, InputError) or not _NO_ROOM.search(str(error)):
+            raise
+        named = getattr(error, "errno", None) == errno.ENOSPC and getattr(error, "filename", None)
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), named or str(path)) from error
+
+
+@contextlib.contextmanager
 def atomic_writer(path: Path) -> Iterator[BinaryIO]:
     """A file that replaces `path` once it is complete, so a kill never leaves half of one."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
     try:
-        with partial.open("wb") as file:
+        with writing(path), partial.open("wb") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
@@ -82,7 +97,8 @@ def atomic_folder(path: Path) -> Iterator[Path]:
     try:
         shutil.rmtree(partial, ignore_errors=True)
         partial.mkdir(parents=True)
-        yield partial
+        with writing(path):
+            yield partial
         shutil.rmtree(old, ignore_errors=True)
         if path.exists():
             path.rename(old)

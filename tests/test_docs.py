@@ -23,7 +23,8 @@ def test_the_method_in_the_manual_trains_and_reloads(tiny_overrides, tmp_path, m
     config = seg_jax.load_config(tmp_path / "config.py", tiny_overrides)
     scores = seg_jax.train_and_evaluate(config, tmp_path / "run")
     assert scores["test"]["pk"] < 0.7 * scores["no_boundaries"]["test"]["pk"]
-    assert Model.load(tmp_path / "run/model", trust_code=True).threshold == scores["threshold"]
+    model = Model.load(tmp_path / "run/model", trust_code=True)
+    assert model.cutting.threshold == scores["threshold"]
     assert [name for name in seg_jax.methods.__all__ if f"`{name}" not in page] == []
 
 

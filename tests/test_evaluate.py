@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -36,17 +37,12 @@ def test_the_table_is_in_percent_and_counts_documents_without_a_window(tmp_path,
         '{"reference": [3, 3], "predicted": [6]}\n{"reference": [1, 1], "predicted": [2]}'
     )
     table = output(f"--predictions={path}")
-    assert table.splitlines()[1].split() == [
-        "predictions",
-        "25.00",
-        "0.00",
-        "to",
-        "50.00",
-        "25.00",
-        "0.00",
-        "2",
-        "1",
-    ]
+    header, first, *_ = (re.split(" {2,}", line.strip()) for line in table.splitlines())
+    assert dict(zip(header, first[1:], strict=True)) == {
+        **{"P_k": "25.00", "95% interval": "0.00 to 50.00", "WindowDiff": "25.00", "F1": "0.00"},
+        **{"near F1": "0.00", "B": "0.00", "S": "40.00", "GHD": "2.00"},
+        **{"documents": "2", "no window": "1"},
+    }
     assert "flatters" in table
 
 
@@ -74,3 +70,49 @@ def test_a_closed_pipe_ends_quietly(finished_run):
     with commands.start("-m", "seg_jax.evaluate", f"--predictions={predictions}") as process:
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == ("", 0)
+
+
+def test_several_corpora_are_each_scored_and_named(finished_run, tiny_corpus, output):
+    paths = [f"{tiny_corpus}/{split}.jsonl" for split in ("validation", "test")]
+    flags = f"--model={finished_run}/model", *(f"--data={path}" for path in paths)
+    stored = json.loads((finished_run / "results.json").read_text())
+    expected = dict(zip(paths, (stored["validation"], stored["test"]), strict=True))
+    assert json.loads(output(*flags, "--json")) == expected
+    assert re.findall(r"(?m)^(\S+): equal parts", output(*flags)) == paths
+
+
+def test_the_cutting_follows_the_flags(finished_run, tiny_corpus, output):
+    def scores(*flags):
+        given = f"--model={finished_run}/model", f"--data={tiny_corpus}", "--split=test", "--json"
+        return json.loads(output(*given, *flags))
+
+    never = json.loads((finished_run / "results.json").read_text())["no_boundaries"]["test"]
+    assert scores("--threshold=1")["pk"] == never["pk"]
+    assert scores("--threshold=0")["recall"] == 1
+    for decoder in ("threshold", "expected_pk"):
+        told = scores("--true_count", f"--decoder={decoder}")
+        assert told["precision"] == told["recall"] > 0.3
+
+
+def test_another_splitter_gives_other_sentences(finished_run, tmp_path, output):
+    (tmp_path / "a.md").write_text("## A\nrain. Snow.\n## B\ncoin. Wage.")
+    flags = f"--model={finished_run}/model", f"--data={tmp_path}/a.md", "--json"
+    assert json.loads(output(*flags))["sentences"] == 2
+    assert json.loads(output(*flags, "--splitter=builtin"))["sentences"] == 4
+
+
+def test_two_systems_are_paired_by_id(tmp_path, output):
+    def write(name, predicted, order):
+        records = [
+            {"id": n, "reference": [4 + n, 4], "predicted": predicted(n)} for n in range(12)[order]
+        ]
+        (tmp_path / name).write_text("\n".join(map(json.dumps, records)))
+        return f"--predictions={tmp_path / name}"
+
+    right = write("right.jsonl", lambda n: [4 + n, 4], slice(None))
+    near = write("near.jsonl", lambda n: [5 + n, 3], slice(None, None, -1))
+    tests = json.loads(output(right, near, "--json"))["paired_tests"]
+    assert (tests["f1"]["difference"], tests["near_f1"]) == (1, {"difference": 0, "p_value": 1})
+    assert re.search(r"\nghd +-1.00 +<0.001\n$", output(right, near, "--metric=ghd"))
+    with pytest.raises(InputError, match=r"few.jsonl: it has 3 documents"):
+        output(right, write("few.jsonl", lambda n: [8 + n], slice(3)))

@@ -108,3 +108,20 @@ def test_a_run_needs_neither_pytorch_nor_tensorflow(tiny_overrides, tmp_path):
     )
     assert done.returncode == 0, done.stderr
     assert len(history(tmp_path / "run")) == 1
+
+
+def test_a_full_disk_gets_one_line_and_the_run_resumes(tiny_overrides, tmp_path, empty_cache):
+    arguments = *TRAIN[2:], f"--workdir={tmp_path / 'run'}", *commands.flags(tiny_overrides)
+    script = (  # A limit on a file's size fails a write as a full disk does.
+        "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000));"
+        "from seg_jax.main import main; main()"
+    )
+    arguments += ("--config.model.hidden=32",)
+    compiled = {"JAX_COMPILATION_CACHE_DIR": str(empty_cache / "compiled")}
+    full = commands.run("-c", script, *arguments, **compiled)
+    assert full.returncode == 1
+    assert "Traceback" not in full.stderr
+    assert full.stderr.endswith("on device. Make room, and repeat the command to go on.\n")
+    again = commands.run(*TRAIN[:2], *arguments, **compiled)
+    assert again.returncode == 0, again.stderr
+    assert "Warning" not in full.stderr + again.stderr

@@ -6,8 +6,8 @@ import numpy as np
 import safetensors.numpy
 
 from seg_jax.batching.rows import Sentences
-from seg_jax.data.document import Article, Section
-from seg_jax.data.sentences import get_splitter
+from seg_jax.data.article import Article, Section
+from seg_jax.text.sentences import get_splitter
 
 TOPICS = {
     "weather": ["rain", "snow", "wind", "frost"],
@@ -38,6 +38,8 @@ SIZES = {
     "topictiling": {"model.topics": 3, "model.stop_share": 1.0, "model.iterations": 10},
     "texttiling": {"model.window": 2, "model.smoothing": 1, "model.stop_share": 1.0},
     "no_boundaries": {},
+    "equal_parts": {},
+    "random_cuts": {},
     "fast": _CUES,
     "best": _CUES,
     "general": _CUES,

@@ -8,9 +8,10 @@ from typing import Any
 import jax
 import numpy as np
 
-from seg_jax.data.document import Article, Document, Section
-from seg_jax.data.sentences import get_splitter
+from seg_jax.data.article import Article, Section
+from seg_jax.data.document import Document
 from seg_jax.encoders import pretrained
+from seg_jax.text.sentences import get_splitter
 
 ROBERTA_BASE = {
     "model_type": "roberta",

@@ -6,6 +6,7 @@ from typing import Any
 from ml_collections import ConfigDict
 
 from seg_jax.data.splits import WIKISECTION_CORPORA
+from seg_jax.decoding.cutting import DECODERS
 from seg_jax.methods.outside import is_outside
 from seg_jax.methods.table import METHODS, find_method
 from seg_jax.options import Option
@@ -20,10 +21,13 @@ CORPORA = ("sample", *WIKISECTION_CORPORA)
 SHARED = {
     "method": Option(""),
     "seed": _count(),
+    "decoder": Option("threshold", choices=(*DECODERS, "either")),
     "data.name": Option("sample", choices=CORPORA),
     "data.path": Option("", path=True),
     "data.extra_train": Option((), path=True),
     "data.splitter": Option("builtin"),
+    "data.encoding": Option(""),
+    "data.max_level": _count(),
     "data.max_documents": _count(),
     "data.max_train_documents": _count(),
     "data.max_validation_documents": _count(),

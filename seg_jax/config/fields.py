@@ -8,10 +8,11 @@ from ml_collections import ConfigDict
 
 from seg_jax import storage
 from seg_jax.config.defaults import CORPORA, SHARED, SOURCE, nest
-from seg_jax.errors import InputError, check_choice
+from seg_jax.errors import InputError, check_choice, located
 from seg_jax.methods.base import Method
 from seg_jax.methods.table import METHODS, find_method
 from seg_jax.options import Option, check_field
+from seg_jax.text.files import check_encoding
 
 Fields = dict[str, Any]
 
@@ -62,6 +63,8 @@ def _absolute(field: str, value: Any) -> Any:
 
 
 def _check_data(data: ConfigDict) -> None:
+    with located("data.encoding"):
+        check_encoding(data.encoding or "utf-8")
     if data.folds == 1 or data.fold >= max(data.folds, 1):
         raise InputError(
             f"data.fold is {data.fold} and data.folds {data.folds}. Set data.folds to 2 or more, "

@@ -1,20 +1,24 @@
 """Finds the corpus files in a folder, and reads each with the reader for its format."""
 
+import collections
 import itertools
 import logging
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from tqdm.auto import tqdm
 
-from seg_jax.data import files
-from seg_jax.data.document import Article, Document
-from seg_jax.data.formats.lines import Wiki727KOptions, read_lines
+from seg_jax.data import version_1
+from seg_jax.data.article import Article
+from seg_jax.data.document import Document
+from seg_jax.data.formats.lines import NoSeparatorError, read_lines
 from seg_jax.data.formats.markdown import read_markdown
 from seg_jax.data.formats.records import read_json, read_json_lines
-from seg_jax.data.sentences import Splitter
+from seg_jax.data.reading_options import DEFAULTS, ReadingOptions
 from seg_jax.errors import InputError, check_choice, located
+from seg_jax.text import files
+from seg_jax.text.sentences import Splitter, split_builtin
 
 logger = logging.getLogger(__name__)
 
@@ -38,13 +42,19 @@ def _is_readable(path: Path) -> bool:
     return split_extension(path)[1] in ("", *EXTENSIONS)
 
 
+def _is_workdir(folder: Path) -> bool:
+    """Whether a folder is a run's. An article may be called run.json too."""
+    record = folder / "run.json"
+    return record.is_file() and b'"encoder_fingerprint"' in record.read_bytes()
+
+
 def list_folder(folder: Path) -> list[Path]:
     """The corpus files and the subfolders directly in a folder, by name."""
     entries = [
         entry
         for entry in sorted(folder.iterdir())
         # A workdir may lie among the documents.
-        if not _NOT_DATA.fullmatch(entry.name) and not (entry / "run.json").exists()
+        if not _NOT_DATA.fullmatch(entry.name) and not _is_workdir(entry)
     ]
     if unknown := {entry for entry in entries if not _is_readable(entry) and not entry.is_dir()}:
         logger.warning(
@@ -54,42 +64,77 @@ def list_folder(folder: Path) -> list[Path]:
     return [entry for entry in entries if entry not in unknown]
 
 
-def _read_file(path: Path, name: str, options: Wiki727KOptions) -> Iterator[Article]:
+def _read_text(text: str, extension: str, name: str, options: ReadingOptions) -> Iterable[Article]:
+    if extension:
+        check_choice("format", extension, EXTENSIONS)
+    if extension == ".json":
+        return read_json(text, name)
+    if extension in (".jsonl", ".ndjson"):
+        return read_json_lines(text, name)
+    if extension in (".md", ".markdown"):
+        return [(version_1.read_markdown if options.first_release else read_markdown)(text, name)]
+    return [read_lines(text, name, options)]
+
+
+def _read_file(path: Path, root: Path, options: ReadingOptions) -> Iterator[Article]:
+    name = path.name if path == root else path.relative_to(root).as_posix()
     with located(path):
-        text = files.read_text(path)
-        extension = split_extension(path)[1]
-        if extension:
-            check_choice("format", extension, EXTENSIONS)
-        if extension == ".json":
-            yield from read_json(text, name)
-        elif extension in (".jsonl", ".ndjson"):
-            yield from read_json_lines(text, name)
-        elif extension in (".md", ".markdown"):
-            yield read_markdown(text, name)
-        else:
-            yield read_lines(text, name, options)
+        text = files.read_text(path, options.encoding, "data.encoding or --encoding")
+        try:
+            yield from _read_text(text, split_extension(path)[1], name, options)
+        except NoSeparatorError as error:
+            if path == root:
+                raise
+            # Published corpora have such files among their documents: a table, a list of paths.
+            logger.warning("Skipped %s, since %s", path, error)
 
 
 def read_entries(
-    entries: Iterable[Path], root: Path, options: Wiki727KOptions
+    entries: Iterable[Path], root: Path, options: ReadingOptions = DEFAULTS
 ) -> Iterator[Article]:
     """The articles in some files and folders. Those without an id get their path below `root`."""
     for entry in entries:
         if entry.is_dir():
             yield from read_entries(list_folder(entry), root, options)
         else:
-            yield from _read_file(entry, entry.relative_to(root).as_posix(), options)
+            yield from _read_file(entry, root, options)
+
+
+def warn_of_shared_ids(documents: Sequence[Document], source: object) -> None:
+    counts = collections.Counter(str(document.id) for document in documents)
+    if shared := [name for name, count in counts.items() if count > 1]:
+        logger.warning(
+            "%s: %d id(s), such as %r, belong to several documents. All are kept, but predictions "
+            "can't be told apart by id. Give each its own.",
+            *(source, len(shared), shared[0]),
+        )
+
+
+def _warn_of_unused_level(documents: Sequence[Document], source: object, level: int) -> None:
+    if not any(document.levels for document in documents):
+        logger.warning("%s gives no levels, so max_level changes nothing.", source)
+    elif all(len(document.segments) == 1 for document in documents):
+        logger.warning("%s has no boundary down to level %d. Raise max_level.", source, level)
 
 
 def split_sentences(
-    articles: Iterable[Article], splitter: Splitter, source: object, limit: int = 0
+    articles: Iterable[Article],
+    splitter: Splitter,
+    source: object,
+    options: ReadingOptions = DEFAULTS,
+    limit: int = 0,
 ) -> list[Document]:
     """The first `limit` documents that have text, or all for 0. `source` is for messages."""
     empty_ids = []
+    if options.first_release:
+        splitter = version_1.split_builtin if splitter is split_builtin else splitter
+        articles = map(version_1.with_its_headings, articles)
 
     def with_text() -> Iterator[Document]:
         for article in tqdm(articles, "Reading", unit=" documents", leave=False, disable=None):
-            if len(document := article.split(splitter)):
+            with located(f"{source}: document {article.id!r}"):
+                document = article.split(splitter, options.max_level)
+            if len(document):
                 yield document
             else:
                 empty_ids.append(article.id)
@@ -103,12 +148,27 @@ def split_sentences(
     if empty_ids:
         message = "%s: skipped %d document(s) without text, such as %r."
         logger.warning(message, source, len(empty_ids), empty_ids[0])
+    if options.max_level:
+        _warn_of_unused_level(documents, source, options.max_level)
     return documents
 
 
-def read_corpus(path: Path, splitter: Splitter, options: Wiki727KOptions) -> list[Document]:
+def _noting_splits(articles: Iterable[Article], path: Path) -> Iterator[Article]:
+    splits = set()
+    for article in articles:
+        splits.add(article.split_name)
+        yield article
+    if len(splits - {None}) > 1:
+        logger.warning("%s has several splits, and all are taken. To score one, use --split.", path)
+
+
+def read_corpus(
+    path: Path, splitter: Splitter, options: ReadingOptions = DEFAULTS
+) -> list[Document]:
     """Every document in a file or a folder."""
     if not path.exists():
         raise InputError(f"{path} does not exist. Name a corpus file or a folder of them.")
-    root = path if path.is_dir() else path.parent
-    return split_sentences(read_entries([path], root, options), splitter, path)
+    articles = _noting_splits(read_entries([path], path, options), path)
+    documents = split_sentences(articles, splitter, path, options)
+    warn_of_shared_ids(documents, path)
+    return documents

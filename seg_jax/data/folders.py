@@ -1,4 +1,4 @@
-"""Finds the splits of a corpus folder: by the names in it, or else by a hash of each id."""
+"""Finds a corpus's splits: by the names in its folder, by its documents' own, or by a hash."""
 
 import logging
 import re
@@ -7,26 +7,38 @@ from pathlib import Path
 
 from seg_jax import storage
 from seg_jax.data import corpus
-from seg_jax.data.document import Article
-from seg_jax.data.formats.lines import Wiki727KOptions
+from seg_jax.data.article import SPLIT_WORDS, SPLITS, Article
+from seg_jax.data.reading_options import ReadingOptions
 from seg_jax.errors import InputError
 
 logger = logging.getLogger(__name__)
-
-SPLITS = ("train", "validation", "test")
-
-_SPLIT_WORDS = {**{split: split for split in SPLITS}, "dev": "validation", "val": "validation"}
 
 
 def _split_by_name(entry: Path) -> str | None:
     name = entry.name if entry.is_dir() else corpus.split_extension(entry)[0]
     words = re.findall(r"[^\W_]+", name.lower())
-    return _SPLIT_WORDS.get(words[-1]) if words else None
+    return SPLIT_WORDS.get(words[-1]) if words else None
 
 
-def _split_by_hash(
-    articles: Iterable[Article], folder: Path, to_pool: bool
+def _split_as_stated(
+    articles: list[Article], path: Path, to_pool: bool
 ) -> dict[str, list[Article]]:
+    if unsorted := [article.id for article in articles if not article.split_name]:
+        raise InputError(
+            f'{path}: document {unsorted[0]!r} has no "set", and others do. Give every one its '
+            "split, or none."
+        )
+    splits = {split: [a for a in articles if a.split_name == split] for split in SPLITS}
+    if not splits["test"] and not to_pool:
+        raise InputError(f'{path}: no document has the "set" test. Give it to some.')
+    return {split: members for split, members in splits.items() if members}
+
+
+def _split_unnamed(
+    articles: list[Article], folder: Path, to_pool: bool
+) -> dict[str, list[Article]]:
+    if any(article.split_name for article in articles):
+        return _split_as_stated(articles, folder, to_pool)
     splits: dict[str, list[Article]] = {split: [] for split in SPLITS}
     for article in articles:
         share = int(storage.digest(str(article.id)), 16) % 100
@@ -43,16 +55,22 @@ def _split_by_hash(
     return splits
 
 
-def read_folder(
-    folder: Path, options: Wiki727KOptions, *, to_pool: bool = False
+def read_splits(
+    folder: Path, options: ReadingOptions, *, to_pool: bool = False
 ) -> Mapping[str, Iterable[Article]]:
-    """The articles of each split that a folder has. A test split is enough.
+    """The articles of each split that a folder or a file has. A test split is enough.
 
     With `to_pool`, they are to be dealt into folds, and so any split may be missing.
     """
+    if not folder.exists():
+        raise InputError(f"{folder} does not exist. Set data.path to a corpus's folder or file.")
     if not folder.is_dir():
-        problem = "is a file" if folder.exists() else "does not exist"
-        raise InputError(f"{folder} {problem}. Set data.path to a folder of corpus files.")
+        if split := _split_by_name(folder):
+            raise InputError(
+                f"{folder} is a file that is named as a {split} split. Set data.path to the folder "
+                "that has all the splits."
+            )
+        return _split_unnamed(list(corpus.read_entries([folder], folder, options)), folder, to_pool)
     named: dict[str | None, list[Path]] = {}
     for entry in corpus.list_folder(folder):
         named.setdefault(_split_by_name(entry), []).append(entry)
@@ -64,7 +82,7 @@ def read_folder(
                     f"{folder} names no splits, but {inner} does, and splitting anew would mix "
                     "them. Set data.path to that folder."
                 )
-        return _split_by_hash(corpus.read_entries(others, folder, options), folder, to_pool)
+        return _split_unnamed(list(corpus.read_entries(others, folder, options)), folder, to_pool)
     missing = [split for split in SPLITS if split not in named]
     # Among unsorted files, a name such as blood_test.md is no split.
     if missing and (others or ("test" in missing and not to_pool)):

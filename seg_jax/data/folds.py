@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from seg_jax import storage
-from seg_jax.data.document import Article
+from seg_jax.data.article import Article
 from seg_jax.errors import InputError
 
 _VALIDATION_PARTS = 8  # One of so many validates, so that five folds give 70/10/20.

@@ -12,12 +12,13 @@ from ml_collections import ConfigDict
 
 from seg_jax import storage
 from seg_jax.data import corpus
-from seg_jax.data.document import Article, Document
-from seg_jax.data.folders import SPLITS, read_folder
+from seg_jax.data.article import SPLITS, Article
+from seg_jax.data.document import Document
+from seg_jax.data.folders import read_splits
 from seg_jax.data.folds import take_fold
-from seg_jax.data.formats.lines import Wiki727KOptions
-from seg_jax.data.sentences import get_splitter
+from seg_jax.data.reading_options import ReadingOptions
 from seg_jax.errors import InputError, located
+from seg_jax.text.sentences import get_splitter
 
 logger = logging.getLogger(__name__)
 
@@ -34,7 +35,7 @@ class Source:
 
     Attributes:
         name: Its key in `data.sources`, or None if there is no mixture.
-        origin: Its folder, or the name of a WikiSection corpus.
+        origin: Its folder or file, or the name of a WikiSection corpus.
     """
 
     name: str | None
@@ -66,11 +67,13 @@ def is_the_sample(data: Mapping) -> bool:
     return data["name"] == "sample" and not data["path"] and not data.get("sources")
 
 
-def _articles(source: Source, data: ConfigDict) -> Mapping[str, Iterable[Article]]:
+def _articles(
+    source: Source, data: ConfigDict, options: ReadingOptions
+) -> Mapping[str, Iterable[Article]]:
     articles: Mapping[str, Iterable[Article]]
     if isinstance(source.origin, Path):
         to_pool = bool(data.folds and data.fold_test_split)
-        articles = read_folder(source.origin, Wiki727KOptions(**data.wiki727k), to_pool=to_pool)
+        articles = read_splits(source.origin, options, to_pool=to_pool)
     else:
         from seg_jax.data.wikisection import load_wikisection
 
@@ -92,9 +95,9 @@ def _random_subset(articles: Iterable[Article], size: int, seed: int) -> list[Ar
     return [with_text[index] for index in np.sort(ranks[:size])]
 
 
-def _load_source(source: Source, data: ConfigDict) -> Splits:
+def _load_source(source: Source, data: ConfigDict, options: ReadingOptions) -> Splits:
     splitter, splits = get_splitter(source.splitter), {}
-    for split, articles in _articles(source, data).items():
+    for split, articles in _articles(source, data, options).items():
         if split == "train" and not source.weight:
             continue
         caps = (data.max_documents, data.get(f"max_{split}_documents"))
@@ -102,7 +105,8 @@ def _load_source(source: Source, data: ConfigDict) -> Splits:
         name = f"{source.origin} ({split})"
         if limit and data.subset == "random":
             articles = _random_subset(articles, limit, data.subset_seed)
-        documents = corpus.split_sentences(articles, splitter, name, limit)
+        documents = corpus.split_sentences(articles, splitter, name, options, limit)
+        corpus.warn_of_shared_ids(documents, name)
         splits[split] = [dataclasses.replace(d, source=source.name) for d in documents]
     return splits
 
@@ -123,15 +127,21 @@ def _warn_of_overlap(splits: Splits) -> None:
             )
 
 
-def load_splits(data: ConfigDict) -> Splits:
-    """Reads the splits that a config's `data` section describes."""
+def load_splits(data: ConfigDict, *, first_release: bool = False) -> Splits:
+    """Reads the splits that a config's `data` section describes. `ReadingOptions` has the flag."""
+    options = ReadingOptions(
+        encoding=data.encoding,
+        max_level=data.max_level,
+        preface=data.wiki727k.preface,
+        wiki727k_max_level=data.wiki727k.max_level,
+        first_release=first_release,
+    )
     splits: Splits = {split: [] for split in SPLITS}
     for source in sources_of(data):
-        for split, documents in _load_source(source, data).items():
+        for split, documents in _load_source(source, data, options).items():
             splits[split] += documents
     for path in data.extra_train:
-        splitter, options = get_splitter(data.splitter), Wiki727KOptions(**data.wiki727k)
-        splits["train"] += corpus.read_corpus(Path(path), splitter, options)
+        splits["train"] += corpus.read_corpus(Path(path), get_splitter(data.splitter), options)
     _warn_of_overlap(splits)
     return splits
 
@@ -160,7 +170,8 @@ def fingerprints(splits: Splits) -> dict[str, str]:
     for split, documents in splits.items():
         for d in documents:
             content = [split, d.id, d.sentences, d.segments, d.topics, d.paragraphs]
-            hasher.update(storage.digest(content + [d.source] * bool(d.source)).encode())
+            content += filter(None, [d.source, d.other_references])
+            hasher.update(storage.digest(content).encode())
     without_headings = hasher.hexdigest()
     hasher.update(storage.digest([d.headings for d in splits["train"]]).encode())
     return {"data_fingerprint": without_headings, "headings_fingerprint": hasher.hexdigest()}

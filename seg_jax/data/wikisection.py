@@ -18,11 +18,11 @@ import tensorflow_datasets as tfds
 from tqdm.auto import tqdm
 
 from seg_jax import storage
-from seg_jax.data.document import Article, Section
+from seg_jax.data.article import Article, Section
 from seg_jax.data.formats.records import read_json
-from seg_jax.data.sentences import LINE_BREAK
 from seg_jax.data.splits import WIKISECTION_CORPORA
 from seg_jax.errors import InputError, brief, located
+from seg_jax.text.sentences import LINE_BREAK
 
 URL = (
     "https://raw.githubusercontent.com/sebastianarnold/WikiSection/"
@@ -68,12 +68,14 @@ class _ParquetWriter(tfds.core.ExampleWriter):
 class Wikisection(tfds.core.GeneratorBasedBuilder):
     """Articles as lists of labelled sections, in the archive's order and without abstracts."""
 
-    VERSION = tfds.core.Version("1.0.1")  # A cache of 1.0.0 lacks the skipped examples.
+    VERSION = tfds.core.Version(
+        "1.1.0"
+    )  # A cache of 1.0.0 lacks headings and the skipped examples.
     BUILDER_CONFIGS: ClassVar = [tfds.core.BuilderConfig(name=name) for name in WIKISECTION_CORPORA]
 
     def _info(self) -> tfds.core.DatasetInfo:
         text = tfds.features.Text
-        sections = tfds.features.Sequence({"text": text(), "topic": text()})
+        sections = tfds.features.Sequence({"text": text(), "topic": text(), "heading": text()})
         return _LocalInfo(
             builder=self,
             description="Wikipedia articles on cities and diseases, with a topic for each section.",
@@ -101,14 +103,20 @@ class Wikisection(tfds.core.GeneratorBasedBuilder):
             if (file := next(matches, None)) is None:
                 raise InputError("the archive has no such file. Set data.path to the corpus.")
             for key, article in enumerate(read_json(file.read().decode(), name)):
-                sections = [{"text": s.text, "topic": s.topic or ""} for s in article.sections]
+                sections = [
+                    {"text": s.text, "topic": s.topic or "", "heading": s.heading or ""}
+                    for s in article.sections
+                ]
                 yield key, {"id": str(article.id), "sections": sections}
 
 
 def _articles(source: Any) -> Iterator[Article]:
     for example in source:
-        pairs = zip(example["sections"]["text"], example["sections"]["topic"], strict=True)
-        sections = [Section(text.decode(), topic.decode() or None) for text, topic in pairs]
+        columns = (example["sections"][key] for key in ("text", "topic", "heading"))
+        sections = [
+            Section(text.decode(), topic.decode() or None, heading.decode() or None)
+            for text, topic, heading in zip(*columns, strict=True)
+        ]
         yield Article(example["id"].decode(), sections, LINE_BREAK)
 
 

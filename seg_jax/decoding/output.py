@@ -23,3 +23,8 @@ class Output:
     topics: list[str] | None = None
     tasks: dict[str, list[int]] | None = None
     ungathered: Probabilities | None = None
+
+    @property
+    def by_gap(self) -> Probabilities:
+        """Each gap's own probability, with nothing gathered from its neighbours."""
+        return self.probabilities if self.ungathered is None else self.ungathered

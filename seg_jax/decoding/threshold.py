@@ -1,4 +1,4 @@
-"""Cutting wherever a gap's probability passes a threshold."""
+"""A head's probabilities as they are, and the search for a threshold on them."""
 
 import dataclasses
 from collections.abc import Mapping, Sequence
@@ -6,11 +6,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from jaxtyping import Float
 
-from seg_jax.data.document import Document
 from seg_jax.decoding.output import Output, Probabilities
 from seg_jax.errors import InputError
-from seg_jax.metrics.predictions import Prediction
-from seg_jax.metrics.segmentations import lengths_between
 from seg_jax.metrics.windows import Windows
 
 SEARCHED_THRESHOLDS = tuple(step / 20 for step in range(1, 20))
@@ -39,28 +36,14 @@ class Threshold:
         return Output(scores["probabilities"][:-1])
 
 
-def decode(document: Document, output: Output, threshold: float) -> Prediction:
-    """The segments that end at each gap whose probability is strictly above the threshold."""
-    # In float64, as anyone would who recomputes the cuts from a predictions file.
-    ends = np.flatnonzero(output.probabilities > np.float64(threshold)) + 1
-    return Prediction(
-        id=document.id,
-        reference=document.segments,
-        predicted=lengths_between([*ends, len(document)]),
-        probabilities=output.probabilities.tolist(),
-        topics=document.topics,
-        paragraphs=document.paragraphs,
-        predicted_topics=output.topics,
-        tasks=output.tasks,
-        source=document.source,
-    )
-
-
 def pk_by_threshold(
-    windows: Windows, probabilities: Sequence[Probabilities], thresholds: Sequence[float]
+    windows: Windows,
+    probabilities: Sequence[Probabilities],
+    thresholds: Sequence[float],
+    shares: Float[np.ndarray, " documents"] | None = None,
 ) -> Float[np.ndarray, " thresholds"]:
     """The mean P_k at each of some ascending thresholds: Ghinassi et al. 2023, section 3.1.1."""
     # No window reaches past a document's last sentence, so the value put there plays no part.
     last = np.zeros(1, np.float32)
     flat = np.concatenate([part for gaps in probabilities for part in (gaps, last)])
-    return windows.pk_by_level(np.searchsorted(thresholds, flat), len(thresholds))
+    return windows.pk_by_level(np.searchsorted(thresholds, flat), len(thresholds), shares)

@@ -10,9 +10,9 @@ import numpy as np
 import safetensors.numpy
 
 from seg_jax import storage
-from seg_jax.data import files
 from seg_jax.data.document import Document
 from seg_jax.errors import InputError, brief, check_choice, located
+from seg_jax.text import files
 
 FORMAT_VERSION = 1
 SENTENCES = "sentences.jsonl"

@@ -12,10 +12,10 @@ import safetensors
 import safetensors.numpy
 from flax import traverse_util
 
-from seg_jax.data.files import parse_json, read_text
 from seg_jax.encoders import files
 from seg_jax.encoders.bert import FlaxBert, FlaxRoberta
 from seg_jax.errors import InputError, brief, check_choice, located
+from seg_jax.text.files import parse_json, read_text
 
 _MODULES = {"bert": FlaxBert, "roberta": FlaxRoberta, "xlm-roberta": FlaxRoberta}
 

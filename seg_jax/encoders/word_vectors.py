@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 from jaxtyping import Float, Int
 
-from seg_jax.data import files
 from seg_jax.encoders import pretrained
 from seg_jax.encoders.sentence_encoder import SentenceEncoder
 from seg_jax.errors import InputError, located
+from seg_jax.text import files
 
 WORD = re.compile(r"\w+")
 WORD2VEC_WORDS = 128

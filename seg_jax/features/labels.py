@@ -5,6 +5,7 @@ They are made like features, but only for training, and they go to the loss and 
 
 import collections
 import dataclasses
+import functools
 import logging
 import re
 from collections.abc import Sequence
@@ -19,13 +20,19 @@ from seg_jax.features.base import Collate, Feature, Statistics
 
 logger = logging.getLogger(__name__)
 
+_MOST_TOPICS = 1000
 _MOST_WORDS = 256
 _LEAD = ""  # Stands for the text above a document's first heading.
 
 
+@functools.lru_cache(1)
+def _labels(topics: tuple[str, ...]) -> dict[str, int]:
+    return {topic: label for label, topic in enumerate(topics, start=1)}
+
+
 def topic_labels(document: Document, topics: Sequence[str]) -> Int[np.ndarray, " n"]:
     """Each sentence's position in `topics`, counted from 1, or 0 if it has none of them."""
-    labels = {topic: label for label, topic in enumerate(topics, start=1)}
+    labels = _labels(tuple(topics))
     by_segment = [
         labels.get(t or "", 0) for t in document.topics or [None] * len(document.segments)
     ]
@@ -52,7 +59,14 @@ class Topics(Feature):
             )
 
     def fit(self, sentences: Sentences) -> Statistics:
-        topics = sorted({topic for d in sentences.documents for topic in d.topics or () if topic})
+        counts = collections.Counter(t for d in sentences.documents for t in d.topics or () if t)
+        topics = sorted(topic for topic, _ in counts.most_common(_MOST_TOPICS))
+        if self.wanted and len(topics) < len(counts):
+            logger.warning(
+                "The training documents have %d different topics, which are capped at the %d "
+                "commonest. Sections of the others still teach their boundaries.",
+                *(len(counts), len(topics)),
+            )
         if self.wanted and not topics:
             logger.info("The training documents have no topics, so the topic loss is dropped.")
         return {"topics": topics if self.wanted else []}

@@ -15,8 +15,8 @@ from flax import traverse_util
 from seg_jax import storage
 from seg_jax.batching.rows import Sentences
 from seg_jax.data.document import Document
+from seg_jax.decoding.cutting import Cutting
 from seg_jax.decoding.output import Output
-from seg_jax.decoding.threshold import decode
 from seg_jax.encoders import files, pretrained
 from seg_jax.encoders.source import EncoderSource
 from seg_jax.errors import InputError, brief, located
@@ -121,7 +121,7 @@ class Model:
 
     method: BuiltMethod
     params: Tree
-    threshold: float
+    cutting: Cutting
     splitter: str
     tuned: bool = False
     imports: Imports = contextlib.nullcontext
@@ -142,7 +142,7 @@ class Model:
     def predict(self, documents: Sequence[Document], inputs: Any = None) -> list[Prediction]:
         """Each document's segments, from its `outputs`."""
         outputs = zip(documents, self.outputs(documents, inputs), strict=True)
-        return [decode(document, output, self.threshold) for document, output in outputs]
+        return [self.cutting.decode(document, output) for document, output in outputs]
 
     def save(self, target: Path) -> None:
         method, params = self.method, dict(jax.device_get(self.params))
@@ -165,7 +165,8 @@ class Model:
                 "method": method.name,
                 "model": method.options,
                 "encoder": encoder,
-                "threshold": self.threshold,
+                "threshold": self.cutting.threshold,
+                "decoder": self.cutting.decoder,
                 "splitter": self.splitter,
                 "weights_sha256": storage.file_digest(folder / _WEIGHTS),
                 "code": {file: storage.file_digest(folder / _CODE / file) for file in method.code},
@@ -201,6 +202,7 @@ class Model:
             if problem or not 0 <= threshold <= 1 or type(splitter) is not str:
                 problem = problem or "the threshold or the splitter is wrong"
                 raise InputError(f"its settings do not fit the model: {problem}. {_HINT}")
+            cutting = Cutting(threshold, description.get("decoder", "threshold"))
         if method.system.trains_encoder:
             params["encoder"] = method.encoder.layers.params
-        return cls(method, params, threshold, splitter, record.get("bundled", False), imports)
+        return cls(method, params, cutting, splitter, record.get("bundled", False), imports)

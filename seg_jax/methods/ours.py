@@ -21,10 +21,10 @@ from seg_jax.systems.network import Network
 class CueOptions(Method):
     """The options that the three share."""
 
-    hidden: int = option(64, above=0)
-    layers: int = option(2, above=0)
+    hidden: int = option(64, above=0, at_most=16_384)
+    layers: int = option(2, above=0, at_most=256)
     dropout: float = option(0.45, at_least=0, below=1)
-    members: int = option(3, above=0)
+    members: int = option(3, above=0, at_most=256)
     length_prior: float = option(0.0, at_least=0, below=1)
     shuffle: float = option(0.5, at_least=0, at_most=1)
     token_dropout: float = option(0.4, at_least=0, below=1)
@@ -75,7 +75,7 @@ class General(CueOptions):
     shuffle = 0.3
     token_dropout = 0.25
     topic_weight = 0.0
-    projection: int = option(96, above=0)
+    projection: int = option(96, above=0, at_most=16_384)
     heading_weight: float = option(0.1, at_least=0)
 
     def build(self, encoder: EncoderSource) -> Network:

@@ -6,12 +6,11 @@ from typing import Any
 
 from seg_jax.encoders.source import EncoderSource
 from seg_jax.errors import InputError, users_code
-from seg_jax.methods import ours, outside
+from seg_jax.methods import baselines, ours, outside
 from seg_jax.methods.base import Method
 from seg_jax.methods.own_code import code_files
 from seg_jax.methods.papers import heads, hierarchical
 from seg_jax.methods.papers.cross_segment import CrossSegment
-from seg_jax.methods.papers.no_boundaries import NoBoundaries
 from seg_jax.methods.papers.pairseg import PairSeg
 from seg_jax.methods.papers.sector import SectorMethod
 from seg_jax.methods.papers.texttiling import TextTiling
@@ -19,7 +18,9 @@ from seg_jax.methods.papers.topictiling import TopicTiling
 from seg_jax.systems.base import System
 
 _TABLE: list[tuple[str, str, type[Method]]] = [
-    ("no_boundaries", "No boundaries", NoBoundaries),
+    ("no_boundaries", "No boundaries", baselines.NoBoundaries),
+    ("equal_parts", "Equal parts (told the count)", baselines.EqualParts),
+    ("random_cuts", "Random cuts (told the count)", baselines.RandomCuts),
     ("texttiling", "TextTiling", TextTiling),
     ("topictiling", "TopicTiling", TopicTiling),
     ("textseg", "TextSeg", hierarchical.TextSegMethod),

@@ -1,5 +1,6 @@
 """Scores for segmentations. A segmentation is a sequence of segment lengths."""
 
+from seg_jax.metrics.edits import boundary_similarity, ghd, segmentation_similarity
 from seg_jax.metrics.windows import pk, window_diff
 
-__all__ = ["pk", "window_diff"]
+__all__ = ["boundary_similarity", "ghd", "pk", "segmentation_similarity", "window_diff"]

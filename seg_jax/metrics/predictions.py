@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from seg_jax import storage
-from seg_jax.data import files
 from seg_jax.errors import InputError, located
 from seg_jax.metrics.segmentations import Lengths, check_lengths, check_total
+from seg_jax.text import files
 
 FORMAT_VERSION = 1
 
@@ -20,7 +20,7 @@ class Prediction:
 
     `topics` has one for each reference segment, and `predicted_topics` one for each sentence.
     `tasks` gives, for each side task of a model, its right answers and its questions. `source`
-    is the document's in a mixture.
+    is the document's in a mixture. `other_references` are those of further annotators.
     """
 
     id: str | int
@@ -32,6 +32,11 @@ class Prediction:
     predicted_topics: Sequence[str] | None = None
     tasks: Mapping[str, Sequence[int]] | None = None
     source: str | None = None
+    other_references: Sequence[Lengths] | None = None
+
+    @property
+    def references(self) -> tuple[Lengths, ...]:
+        return self.reference, *(self.other_references or ())
 
 
 def write_predictions(path: Path, predictions: Iterable[Prediction]) -> None:
@@ -64,7 +69,18 @@ def _probabilities(values: Any, gaps: int) -> Sequence[float] | None:
     return None if values is None else array.array("d", values)
 
 
+def _other_references(values: Any, reference: Lengths) -> list[Lengths] | None:
+    name = 'each of the "other_references"'
+    listed = values if isinstance(values, list) else [values] * (values is not None)
+    others: list[Lengths] = [check_lengths(value, name) for value in listed]
+    for other in others:
+        check_total(reference, other, 'one of the "other_references"')
+    return others or None
+
+
 def _parse(record: Any, location: str, probabilities: bool) -> Prediction:
+    if isinstance(record, dict) and isinstance(listed := record.get("references"), list) and listed:
+        record = {"reference": listed[0], "other_references": listed[1:], **record}
     with located(location):
         if not isinstance(record, dict) or not {"reference", "predicted"} <= record.keys():
             raise InputError('expected an object with "reference" and "predicted" segment lengths.')
@@ -85,7 +101,8 @@ def _parse(record: Any, location: str, probabilities: bool) -> Prediction:
         gaps = _probabilities(
             record.get("probabilities") if probabilities else None, sum(reference) - 1
         )
-    optional = gaps, topics, paragraphs, predicted_topics, tasks, record.get("source")
+        others = _other_references(record.get("other_references"), reference)
+    optional = gaps, topics, paragraphs, predicted_topics, tasks, record.get("source"), others
     return Prediction(record.get("id", location), reference, predicted, *optional)
 
 
@@ -99,3 +116,30 @@ def read_predictions(path: Path, *, probabilities: bool = False) -> list[Predict
         if not predictions:
             raise InputError('it is empty. Give it a line with "reference" and "predicted".')
     return predictions
+
+
+def aligned(
+    predictions: Sequence[Prediction], documents: Sequence[Prediction], name: str
+) -> list[Prediction]:
+    """Another system's predictions in the order of some documents: by id, or else as they stand.
+
+    They take on all that the documents say of the reference. Messages call the documents `name`.
+    """
+    if len(predictions) != len(documents):
+        raise InputError(f"it has {len(predictions)} documents, and {name} has {len(documents)}.")
+    by_id = {str(prediction.id): prediction for prediction in predictions}
+    missing = [document.id for document in documents if str(document.id) not in by_id]
+    if 0 < len(missing) < len(documents):
+        raise InputError(f"it lacks the id {missing[0]!r} of {name}.")
+    if not missing and len({str(document.id) for document in documents}) == len(documents):
+        predictions = [by_id[str(document.id)] for document in documents]
+    for given, document in zip(predictions, documents, strict=True):
+        if given.reference != document.reference:
+            raise InputError(
+                f"the reference of {given.id!r} is not that of {document.id!r} in {name}."
+            )
+    shared = ("id", "topics", "paragraphs", "other_references")
+    return [
+        dataclasses.replace(given, **{key: getattr(document, key) for key in shared})
+        for given, document in zip(predictions, documents, strict=True)
+    ]

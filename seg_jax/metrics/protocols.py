@@ -3,6 +3,7 @@
 import bisect
 import dataclasses
 import itertools
+from collections.abc import Sequence
 from typing import Literal
 
 from seg_jax.data.document import Document
@@ -20,7 +21,10 @@ class Protocol:
         merge_topics: Whether neighbouring reference segments with the same topic become one.
         first_sentences: Where each document is cut off, if anywhere.
         by_paragraph: Whether paragraphs are the units, so that only their ends count.
-        mean_over: What weighs the same in the corpus's mean.
+        mean_over: What weighs the same in the corpus's P_k and WindowDiff.
+        f1_over: Likewise in its precision, recall and F1.
+        last_window: Whether one more window reaches past the last sentence, as where NLTK is given
+            a label for each sentence and not for each gap.
     """
 
     k: int | Literal["document", "corpus"] = "document"
@@ -28,6 +32,8 @@ class Protocol:
     first_sentences: int | None = None
     by_paragraph: bool = False
     mean_over: Literal["documents", "windows"] = "documents"
+    f1_over: Literal["boundaries", "documents"] = "boundaries"
+    last_window: bool = False
 
     def check(self, document: Document | Prediction) -> None:
         """Refuses a document that lacks what this protocol needs."""
@@ -38,25 +44,28 @@ class Protocol:
                     "them, or choose another protocol, such as standard."
                 )
 
-    def segmentations(self, prediction: Prediction) -> tuple[Lengths, Lengths]:
-        """The reference and the hypothesis as this protocol sees them."""
+    def _scored(self, lengths: Lengths, paragraphs: Lengths | None) -> Lengths:
+        if not self.first_sentences and not self.by_paragraph:
+            return lengths
+        ends = list(itertools.accumulate(lengths))
+        if (limit := self.first_sentences) and ends[-1] > limit:
+            ends = [*ends[: bisect.bisect_left(ends, limit)], limit]
+        if self.by_paragraph:
+            cuts, paragraph_ends = set(ends), itertools.accumulate(paragraphs or ())
+            ends = [count for count, end in enumerate(paragraph_ends, start=1) if end in cuts]
+        return lengths_between(ends)
+
+    def segmentations(self, prediction: Prediction) -> Sequence[tuple[Lengths, Lengths]]:
+        """Each reference with the hypothesis, as this protocol sees them."""
         self.check(prediction)
-        reference = list(itertools.accumulate(prediction.reference))
-        hypothesis = list(itertools.accumulate(prediction.predicted))
-        if self.merge_topics and (topics := prediction.topics):
-            pairs = zip(reference, topics, [*topics[1:], None], strict=True)
-            reference = [end for end, topic, after in pairs if topic is None or topic != after]
-
-        def scored_lengths(ends: list[int]) -> Lengths:
-            if (limit := self.first_sentences) and ends[-1] > limit:
-                ends = [*ends[: bisect.bisect_left(ends, limit)], limit]
-            if self.by_paragraph:
-                cuts = set(ends)
-                paragraph_ends = itertools.accumulate(prediction.paragraphs or ())
-                ends = [count for count, end in enumerate(paragraph_ends, start=1) if end in cuts]
-            return lengths_between(ends)
-
-        return scored_lengths(reference), scored_lengths(hypothesis)
+        first, *others = prediction.references
+        if self.merge_topics and (topics := prediction.topics):  # They are the first reference's.
+            ends = zip(itertools.accumulate(first), topics, [*topics[1:], None], strict=True)
+            first = lengths_between(
+                e for e, topic, after in ends if topic is None or topic != after
+            )
+        hypothesis = self._scored(prediction.predicted, prediction.paragraphs)
+        return [(self._scored(r, prediction.paragraphs), hypothesis) for r in (first, *others)]
 
 
 PROTOCOLS = {
@@ -68,6 +77,7 @@ PROTOCOLS = {
     "sector": Protocol(k="corpus", merge_topics=True),
     "koshorek": Protocol(mean_over="windows"),
     "paragraph": Protocol(by_paragraph=True),
+    "superdialseg": Protocol(f1_over="documents", last_window=True),
 }
 
 

@@ -1,70 +1,94 @@
 """A corpus's scores under a protocol, with a confidence interval."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+import functools
+import itertools
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from jaxtyping import Float, Int, Real
+from jaxtyping import Real
 
+from seg_jax.metrics import edits
+from seg_jax.metrics.bootstrap import ByDocument, bootstrap_interval, p_value
 from seg_jax.metrics.predictions import Prediction
 from seg_jax.metrics.protocols import get_protocol
 from seg_jax.metrics.segmentations import boundaries
 from seg_jax.metrics.windows import Windows, half_mean_length
 
 Scores = dict[str, Any]
+Numbers = Real[np.ndarray, " pairs"]
 
-_RESAMPLES = 2000
-
-
-@dataclasses.dataclass(frozen=True)
-class ByDocument:
-    """Each document's P_k and its weight in the mean, with the corpus's totals."""
-
-    pk: Float[np.ndarray, " documents"]
-    weights: Real[np.ndarray, " documents"]
-    totals: Scores
+_OF_DOCUMENT = {
+    "boundary_similarity": edits.b_of_document,
+    "segmentation_similarity": edits.s_of_document,
+    "ghd": edits.ghd_of_document,
+}
+METRICS = ("pk", "window_diff", "precision", "recall", "f1", "near_f1", *_OF_DOCUMENT)
 
 
-def _mean(values: Float[np.ndarray, " n"], weights: Real[np.ndarray, " n"]) -> float:
-    return float((values * weights).sum() / max(weights.sum(), 1))
+class Scored:
+    """A system's predictions under a protocol. A metric is computed when it is first asked for.
 
-
-def _resamples(documents: int) -> Iterator[Int[np.ndarray, " documents"]]:
-    random = np.random.default_rng(0)  # The same predictions always get the same answer.
-    return (random.integers(documents, size=documents) for _ in range(_RESAMPLES))
-
-
-def bootstrap_interval(
-    values: Float[np.ndarray, " documents"], weights: Real[np.ndarray, " documents"]
-) -> list[float]:
-    """The 95% percentile interval of a weighted mean, from resampling whole documents."""
-    means = [_mean(values[draw], weights[draw]) for draw in _resamples(len(values))]
-    return np.percentile(means, [2.5, 97.5]).tolist()
-
-
-def paired_bootstrap(
-    differences: Float[np.ndarray, " documents"], weights: Real[np.ndarray, " documents"]
-) -> float:
-    """The two-sided p-value of two systems' mean difference on the same documents.
-
-    The statistic is the mean over its standard error. The bare mean would call one in nine chance
-    differences significant on ten documents.
+    The hypothesis makes a pair with each of a document's references, and those pairs share the
+    document's weight. `tolerance` is that of `near_f1`, in gaps.
     """
 
-    def t_statistic(values: np.ndarray, weights: np.ndarray) -> float:
-        mean = _mean(values, weights)
-        return abs(mean) * weights.sum() / (np.linalg.norm(weights * (values - mean)) + 1e-12)
+    def __init__(
+        self, predictions: Sequence[Prediction], protocol: str = "standard", tolerance: int = 1
+    ) -> None:
+        self._rules, self._tolerance = get_protocol(protocol), tolerance
+        by_document = [self._rules.segmentations(prediction) for prediction in predictions]
+        self._references, self._hypotheses = zip(*itertools.chain(*by_document), strict=True)
+        counts = np.array(list(map(len, by_document)))
+        self._owners = np.repeat(np.arange(len(counts)), counts)
+        self._shares = 1 / counts[self._owners]
+        self.by_document = functools.cache(self._by_document)
 
-    observed = t_statistic(differences, weights)
-    centred = differences - _mean(differences, weights)
-    # Ties are common, and a resample that holds a single value has no standard error.
-    draws = [draw for draw in _resamples(len(weights)) if np.ptp(centred[draw]) > 1e-12]
-    larger = sum(t_statistic(centred[draw], weights[draw]) >= observed for draw in draws)
-    p = (1 + larger) / (1 + (len(draws) or _RESAMPLES))
-    # However alike they are, n differences all have one sign by chance as often as this.
-    min_p = 0.5 ** (np.count_nonzero(differences * weights) - 1)
-    return float(min(1, max(min_p, p)))
+    @functools.cached_property
+    def _windows(self) -> Windows:
+        references, k = self._references, self._rules.k
+        if k == "corpus":
+            k = half_mean_length(sum(map(sum, references)), sum(map(len, references)))
+        return Windows(references, k if isinstance(k, int) else None, self._rules.last_window)
+
+    @functools.cached_property
+    def _window_rates(self) -> dict[str, Numbers]:
+        rates = self._windows.rates(boundaries(self._hypotheses)[None])[:, 0]
+        return dict(zip(("pk", "window_diff"), rates, strict=True))
+
+    @property
+    def without_window(self) -> int:
+        """How many documents are too short for a window."""
+        return int((np.bincount(self._owners, self._windows.counts) == 0).sum())
+
+    def _hit_rates(self, metric: str) -> tuple[Numbers, Numbers]:
+        tolerances = itertools.repeat(self._tolerance if metric == "near_f1" else 0)
+        hits = np.array(list(map(edits.count_hits, self._references, self._hypotheses, tolerances)))
+        true, cut = (np.array(list(map(len, s))) - 1 for s in (self._references, self._hypotheses))
+        out_of = {"precision": cut, "recall": true}.get(metric, (true + cut) / 2)
+        weights = out_of if self._rules.f1_over == "boundaries" else np.ones(len(hits))
+        return hits / np.maximum(out_of, 0.5), weights
+
+    def _by_pair(self, metric: str) -> tuple[Numbers, Numbers]:
+        """Each pair's score, and its weight."""
+        ones = np.ones(len(self._owners))
+        if metric in _OF_DOCUMENT:
+            pairs = self._references, self._hypotheses
+            return np.array(list(map(_OF_DOCUMENT[metric], *pairs))), ones
+        if metric in ("pk", "window_diff"):
+            weights = self._windows.counts if self._rules.mean_over == "windows" else ones
+            return self._window_rates[metric], weights
+        return self._hit_rates(metric)
+
+    def _by_document(self, metric: str) -> ByDocument:
+        values, weights = self._by_pair(metric)
+        weights = weights * self._shares
+        totals, weights = (np.bincount(self._owners, part) for part in (values * weights, weights))
+        return ByDocument(totals / np.where(weights, weights, 1), weights)
+
+    def means(self) -> Scores:
+        return {metric: self.by_document(metric).mean for metric in METRICS}
 
 
 def _topic_accuracy(predictions: Sequence[Prediction]) -> Scores:
@@ -87,56 +111,61 @@ def task_f1(predictions: Sequence[Prediction]) -> Scores:
     return {"task_f1": by_task} if by_task else {}
 
 
-def score_documents(predictions: Sequence[Prediction], protocol: str) -> ByDocument:
-    """Each document's P_k under a protocol, and the corpus's totals."""
-    rules = get_protocol(protocol)
-    references, hypotheses = zip(*map(rules.segmentations, predictions), strict=True)
-    k = rules.k if isinstance(rules.k, int) else None
-    if rules.k == "corpus":
-        k = half_mean_length(sum(map(sum, references)), sum(map(len, references)))
-    windows, hypothesis = Windows(references, k), boundaries(hypotheses)
-    pk, window_diff = windows.rates(hypothesis[None])[:, 0]
-    weights = windows.counts if rules.mean_over == "windows" else np.ones(len(predictions))
-
-    # Every document's last sentence ends a segment, but no boundary follows it.
-    hits, expected, predicted = (
-        int(ends.sum()) - len(predictions)
-        for ends in (windows.reference & hypothesis, windows.reference, hypothesis)
-    )
-    totals = {
-        "pk": _mean(pk, weights),
-        "window_diff": _mean(window_diff, weights),
-        "precision": hits / max(predicted, 1),
-        "recall": hits / max(expected, 1),
-        "f1": 2 * hits / max(expected + predicted, 1),
-        "documents": len(predictions),
-        "documents_without_window": int((windows.counts == 0).sum()),
-        "sentences": sum(sum(prediction.reference) for prediction in predictions),
-    }
-    return ByDocument(pk, weights, totals)
+def _agreement(predictions: Sequence[Prediction], protocol: str, tolerance: int) -> Scores:
+    """What the annotators score against each other, on the documents that have several."""
+    trials = [
+        dataclasses.replace(
+            p,
+            reference=rest[0],
+            other_references=rest[1:],
+            predicted=own,
+            topics=[None] * len(rest[0]),
+        )
+        for p in predictions
+        if p.other_references
+        for index, own in enumerate(p.references)
+        for rest in [p.references[:index] + p.references[index + 1 :]]
+    ]
+    if not trials:
+        return {}
+    scored = Scored(trials, protocol, tolerance)
+    shares = 1 / np.array([len(trial.references) + 1 for trial in trials])
+    by_metric = {metric: scored.by_document(metric) for metric in METRICS}
+    means = {m: ByDocument(own.values, own.weights * shares).mean for m, own in by_metric.items()}
+    return {"agreement": {**means, "documents": round(shares.sum())}}
 
 
-def score(predictions: Sequence[Prediction], protocol: str = "standard") -> Scores:
-    """Every metric, as fractions. docs/metrics.md defines the keys."""
-    by_document = score_documents(predictions, protocol)
+def score(
+    predictions: Sequence[Prediction], protocol: str = "standard", tolerance: int = 1
+) -> Scores:
+    """Every metric. docs/metrics.md defines the keys."""
+    scored = Scored(predictions, protocol, tolerance)
+    pk = scored.by_document("pk")
     return {
         "protocol": protocol,
-        "pk": by_document.totals["pk"],
-        "pk_interval": bootstrap_interval(by_document.pk, by_document.weights),
-        **by_document.totals,
+        "pk": pk.mean,
+        "pk_interval": bootstrap_interval(pk.values, pk.weights),
+        **scored.means(),
+        "tolerance": tolerance,
+        "documents": len(predictions),
+        "documents_without_window": scored.without_window,
+        "sentences": sum(sum(prediction.reference) for prediction in predictions),
         **_topic_accuracy(predictions),
         **task_f1(predictions),
+        **_agreement(predictions, protocol, tolerance),
     }
 
 
-def without_boundaries(predictions: Sequence[Prediction]) -> list[Prediction]:
-    """The same documents, each predicted to be one segment."""
-    return [
-        Prediction(p.id, p.reference, (sum(p.reference),), None, p.topics, p.paragraphs)
-        for p in predictions
-    ]
-
-
-def score_no_boundaries(predictions: Sequence[Prediction], protocol: str = "standard") -> Scores:
-    """What the same documents score when nothing is cut: the figure that a system must beat."""
-    return score(without_boundaries(predictions), protocol)
+def paired_tests(
+    first: Sequence[Prediction],
+    second: Sequence[Prediction],
+    metrics: Sequence[str],
+    protocol: str = "standard",
+    tolerance: int = 1,
+) -> dict[str, Scores]:
+    """For each metric, the first system's score less the second's, with its p-value."""
+    systems, tests = [Scored(system, protocol, tolerance) for system in (first, second)], {}
+    for metric in metrics:
+        ours, theirs = (system.by_document(metric) for system in systems)
+        tests[metric] = {"difference": ours.mean - theirs.mean, "p_value": p_value(ours, theirs)}
+    return tests

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from jaxtyping import Bool
 
-from seg_jax.errors import InputError
+from seg_jax.errors import InputError, located
 
 Lengths = Sequence[int]
 
@@ -17,6 +17,10 @@ MAX_SENTENCES = 50_000_000  # In one corpus. Scoring takes a few 32-bit numbers 
 def check_lengths(value: Any, name: str) -> tuple[int, ...]:
     """The segment lengths in a list, a tuple or an array, as Python integers."""
     lengths = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(lengths, list | tuple) and any(type(n) is int and n > 2**63 for n in lengths):
+        raise InputError(
+            f"{name} has a length past the limit of {MAX_SENTENCES} sentences. Correct it."
+        )
     if (
         not isinstance(lengths, list | tuple | range)
         or not lengths
@@ -45,6 +49,28 @@ def check_scorable(references: Iterable[Lengths]) -> None:
             f"{total} sentences are more than the {MAX_SENTENCES} that can be scored at once. "
             "Check that the lengths count sentences, or score the corpus in parts."
         )
+
+
+def checked_pairs(
+    references: Sequence[Lengths], hypotheses: Sequence[Lengths]
+) -> tuple[list[Lengths], list[Lengths]]:
+    """The two arguments of a public metric, as lists of Python integers."""
+    try:
+        references, hypotheses = list(references), list(hypotheses)
+    except TypeError as error:
+        raise InputError("Pass the references and the hypotheses as lists of documents.") from error
+    if len(references) != len(hypotheses) or not references:
+        raise InputError(
+            f"There are {len(references)} references and {len(hypotheses)} hypotheses. Pass one "
+            "of each for every document, and at least one document."
+        )
+    for index, (reference, hypothesis) in enumerate(zip(references, hypotheses, strict=True)):
+        with located(f"document {index}"):
+            references[index] = check_lengths(reference, "the reference")
+            hypotheses[index] = check_lengths(hypothesis, "the hypothesis")
+            check_total(references[index], hypotheses[index], "the hypothesis")
+    check_scorable(references)
+    return references, hypotheses
 
 
 def boundaries(documents: Iterable[Lengths]) -> Bool[np.ndarray, " sentences"]:

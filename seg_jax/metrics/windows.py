@@ -12,17 +12,16 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
-from seg_jax.errors import InputError, located
+from seg_jax.errors import InputError
 from seg_jax.metrics.segmentations import (
     Lengths,
     boundaries,
-    check_lengths,
     check_scorable,
-    check_total,
+    checked_pairs,
 )
 
 
-def half_mean_length(sentences: int, segments: int) -> int:
+def half_mean_length(sentences: int, segments: float) -> int:
     """The usual k: max(2, round(N / 2S)), with halves rounded to even."""
     return max(2, round(sentences / (2 * segments)))
 
@@ -57,24 +56,29 @@ def _padded(values: np.ndarray) -> np.ndarray:
 class Windows:
     """The windows over some references, ready to score any number of hypotheses.
 
+    With `last_window`, a document has one more, which reaches past its last sentence.
+
     Attributes:
         reference: True for each sentence of the corpus that ends a reference segment.
         counts: The number of windows in each document.
     """
 
-    def __init__(self, references: Sequence[Lengths], k: int | None = None) -> None:
+    def __init__(
+        self, references: Sequence[Lengths], k: int | None = None, last_window: bool = False
+    ) -> None:
         check_scorable(references)
         self.reference = boundaries(references)
         sizes = np.array([sum(lengths) for lengths in references], np.int32)
         if k is None:
             ks = np.array([half_mean_length(sum(r), len(r)) for r in references], np.int32)
         else:
-            ks = np.full_like(sizes, min(k, sizes.max()))
-        self.counts = np.maximum(sizes - ks, 0)
+            ks = np.full_like(sizes, min(k, sizes.max() + 1))
+        self.counts = np.maximum(sizes - ks + last_window, 0)
         self._document_ends = np.cumsum(sizes, dtype=np.int32)
         start = np.arange(len(self.reference), dtype=np.int32)
         end = start + np.repeat(ks, sizes)
-        self._window_ends = np.where(end < np.repeat(self._document_ends, sizes), end, start)
+        last = np.repeat(self._document_ends, sizes) - 1
+        self._window_ends = np.where(end <= last + last_window, np.minimum(end, last), start)
 
     def rates(
         self, hypotheses: Bool[np.ndarray, "systems n"]
@@ -84,10 +88,16 @@ class Windows:
         errors = np.asarray(_count_errors(*map(_padded, arrays)))[..., : len(self.counts)]
         return errors / np.maximum(self.counts, 1)
 
-    def pk_by_level(self, levels: Int[np.ndarray, " n"], count: int) -> Float[np.ndarray, " count"]:
+    def pk_by_level(
+        self,
+        levels: Int[np.ndarray, " n"],
+        count: int,
+        shares: Float[np.ndarray, " documents"] | None = None,
+    ) -> Float[np.ndarray, " count"]:
         """The mean P_k of `count` nested hypotheses. Number t cuts wherever the level passes t.
 
         A window holds a cut until t reaches its highest level, so one pass scores them all.
+        `shares` are the documents' weights in the mean, if they are not all alike.
         """
         starts = np.flatnonzero(self._window_ends > np.arange(len(levels)))
         ends = self._window_ends[starts]
@@ -100,7 +110,10 @@ class Windows:
             levels, span = np.maximum(levels[:-span], levels[span:]), 2 * span
         boundaries_before = np.cumulative_sum(self.reference, dtype=np.int32, include_initial=True)
         has_boundary = boundaries_before[ends] > boundaries_before[starts]
-        weights = np.repeat(1 / np.maximum(self.counts, 1), self.counts) / len(self.counts)
+        per_window = (1 / len(self.counts) if shares is None else shares) / np.maximum(
+            self.counts, 1
+        )
+        weights = np.repeat(per_window, self.counts)
         changes = np.bincount(highest, np.where(has_boundary, weights, -weights), count + 1)
         # Rounding keeps equal scores equal, whatever the order of the sums.
         return np.abs(weights[~has_boundary].sum() + changes.cumsum()[:count]).round(12)
@@ -111,20 +124,7 @@ def _checked_rates(
 ) -> Float[np.ndarray, "2 documents"]:
     if k is not None and not ((type(k) is int or isinstance(k, np.integer)) and k > 0):
         raise InputError(f"k must be a whole number from 1 up, or None, but it is {k!r}.")
-    try:
-        references, hypotheses = list(references), list(hypotheses)
-    except TypeError as error:
-        raise InputError("Pass the references and the hypotheses as lists of documents.") from error
-    if len(references) != len(hypotheses) or not references:
-        raise InputError(
-            f"There are {len(references)} references and {len(hypotheses)} hypotheses. Pass one "
-            "of each for every document, and at least one document."
-        )
-    for index, (reference, hypothesis) in enumerate(zip(references, hypotheses, strict=True)):
-        with located(f"document {index}"):
-            references[index] = check_lengths(reference, "the reference")
-            hypotheses[index] = check_lengths(hypothesis, "the hypothesis")
-            check_total(references[index], hypotheses[index], "the hypothesis")
+    references, hypotheses = checked_pairs(references, hypotheses)
     return Windows(references, k).rates(boundaries(hypotheses)[None])[:, 0]
 
 

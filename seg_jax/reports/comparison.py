@@ -8,8 +8,10 @@ import numpy as np
 from jaxtyping import Float
 
 from seg_jax.errors import InputError, located
-from seg_jax.metrics import scores
+from seg_jax.metrics.bootstrap import bootstrap_interval, paired_bootstrap
+from seg_jax.metrics.predictions import Prediction
 from seg_jax.metrics.protocols import PROTOCOLS
+from seg_jax.metrics.scores import Scored
 from seg_jax.metrics.segmentations import boundaries
 from seg_jax.metrics.windows import Windows
 from seg_jax.reports.rows import Corpus, Row
@@ -28,6 +30,12 @@ def spread(values: Sequence[float]) -> Spread:
     return Spread(float(np.mean(values)), deviation)
 
 
+def _has_paragraphs(document: Prediction) -> bool:
+    """Whether a document's paragraphs are anything but its segments or its sentences."""
+    trivial = len(document.reference), sum(document.reference)
+    return document.paragraphs is not None and len(document.paragraphs) not in trivial
+
+
 class Comparison:
     """A corpus's rows under one protocol.
 
@@ -37,38 +45,50 @@ class Comparison:
 
     def __init__(self, corpus: Corpus, protocol: str) -> None:
         self.corpus, self.protocol = corpus, protocol
-        self.by_document = functools.cache(self._by_document)
+        self._scored = functools.cache(self._score)
         with located(corpus.name):
             self.best = min(corpus.rows, key=lambda row: self.figure(row).mean)
 
-    def _by_document(self, row: Row, protocol: str) -> list[scores.ByDocument]:
-        return [scores.score_documents(seed, protocol) for seed in row.seeds]
+    def _score(self, row: Row, protocol: str) -> list[Scored]:
+        return [Scored(seed, protocol) for seed in row.seeds]
 
     def figure(self, row: Row, metric: str = "pk", protocol: str | None = None) -> Spread:
         """A row's metric over its seeds, by default under the comparison's own protocol."""
-        seeds = self.by_document(row, protocol or self.protocol)
-        return spread([seed.totals[metric] for seed in seeds])
+        seeds = self._scored(row, protocol or self.protocol)
+        return spread([seed.by_document(metric).mean for seed in seeds])
 
     def without_window(self, protocol: str) -> int:
         """How many documents are too short for that protocol's window."""
-        return self.by_document(self.best, protocol)[0].totals["documents_without_window"]
+        return self._scored(self.best, protocol)[0].without_window
+
+    def suits(self, protocol: str) -> bool:
+        """Whether the corpus has what a protocol needs, and most of its documents have a window."""
+        documents = self.corpus.documents
+        if PROTOCOLS[protocol].by_paragraph and not any(map(_has_paragraphs, documents)):
+            return False
+        try:
+            return 2 * self.without_window(protocol) <= len(documents)
+        except InputError:
+            return False
 
     def _pk(self, row: Row) -> Float[np.ndarray, " documents"]:
-        return np.mean([seed.pk for seed in self.by_document(row, self.protocol)], axis=0)
+        return np.mean(
+            [seed.by_document("pk").values for seed in self._scored(row, self.protocol)], axis=0
+        )
 
     @functools.cached_property
     def _weights(self) -> np.ndarray:
-        return self.by_document(self.best, self.protocol)[0].weights
+        return self._scored(self.best, self.protocol)[0].by_document("pk").weights
 
     def interval(self, row: Row) -> list[float]:
         """The 95% bootstrap interval of a row's P_k."""
-        return scores.bootstrap_interval(self._pk(row), self._weights)
+        return bootstrap_interval(self._pk(row), self._weights)
 
     @functools.cached_property
     def p_values(self) -> dict[Row, float]:
         """Each other row's p-value against the best, from each document's mean over the seeds."""
         return {
-            row: scores.paired_bootstrap(self._pk(row) - self._pk(self.best), self._weights)
+            row: paired_bootstrap(self._pk(row) - self._pk(self.best), self._weights)
             for row in self.corpus.rows
             if row is not self.best
         }
@@ -80,17 +100,14 @@ class Comparison:
 
     def worst_first(self) -> list[tuple[int, float]]:
         """Each document's index and P_k in the first seed of `shown`, the highest P_k first."""
-        pk = self.by_document(self.shown, self.protocol)[0].pk
+        pk = self._scored(self.shown, self.protocol)[0].by_document("pk").values
         return [(int(index), float(pk[index])) for index in np.argsort(-pk, kind="stable")]
 
     def rankings(self) -> dict[str, dict[Row, tuple[int, float]]]:
-        """Each row's rank and P_k, under every protocol that this corpus allows."""
+        """Each row's rank and P_k, under every protocol that suits this corpus."""
         rankings = {}
-        for protocol in PROTOCOLS:
-            try:
-                means = {row: self.figure(row, "pk", protocol).mean for row in self.corpus.rows}
-            except InputError:  # It needs topics or paragraphs, and the page names what is missing.
-                continue
+        for protocol in (name for name in PROTOCOLS if name == self.protocol or self.suits(name)):
+            means = {row: self.figure(row, "pk", protocol).mean for row in self.corpus.rows}
             rankings[protocol] = {
                 row: (1 + sum(other < mean for other in means.values()), mean)
                 for row, mean in means.items()
@@ -100,8 +117,11 @@ class Comparison:
     def pk_by_k(self, ks: Sequence[int]) -> dict[Row, Float[np.ndarray, " ks"]]:
         """Each row's mean P_k at each of the window sizes `ks`."""
         rows = self.corpus.rows
-        references = [document.reference for document in self.corpus.documents]
-        cuts = np.stack([boundaries(p.predicted for p in s) for row in rows for s in row.seeds])
-        pk = np.stack([Windows(references, k).rates(cuts)[0].mean(axis=-1) for k in ks], axis=-1)
+        counts = [len(document.references) for document in self.corpus.documents]
+        references = [r for document in self.corpus.documents for r in document.references]
+        shares = np.repeat(1 / np.array(counts) / len(counts), counts)
+        seeds = (zip(seed, counts, strict=True) for row in rows for seed in row.seeds)
+        cuts = np.stack([boundaries(p.predicted for p, n in s for _ in range(n)) for s in seeds])
+        pk = np.stack([Windows(references, k).rates(cuts)[0] @ shares for k in ks], axis=-1)
         by_row = np.split(pk, np.cumsum([len(row.seeds) for row in rows])[:-1])
         return {row: by_seed.mean(axis=0) for row, by_seed in zip(rows, by_row, strict=True)}

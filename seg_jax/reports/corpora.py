@@ -7,10 +7,11 @@ from pathlib import Path
 from seg_jax.data.splits import same_corpus
 from seg_jax.errors import InputError
 from seg_jax.methods.table import TITLES
-from seg_jax.metrics.scores import without_boundaries
+from seg_jax.metrics.baselines import baseline
 from seg_jax.reports import names
 from seg_jax.reports.rows import Corpus, Row, apart_from, choose_row, grouped, pool_folds, setting
 from seg_jax.reports.runs import Run
+from seg_jax.training.run_record import is_from_first_release
 
 
 def _test_split(run: Run) -> tuple[Hashable, ...]:
@@ -29,16 +30,13 @@ def _check_comparable(runs: Sequence[Run]) -> None:
         fields = apart_from(run.fields, "data.name", "data.path")
         return frozenset(pair for pair in fields if pair[0].startswith("data."))
 
-    def has_one_kind_of_fingerprint(*pair: Run) -> bool:
-        """In results of format 1, `general` has one kind, and all the other methods another."""
-        kinds = {run.fields["method"] == "general" for run in pair}
-        return len(kinds) == 1 or any(run.results["format_version"] > 1 for run in pair)
+    def kind_of_fingerprint(run: Run) -> Hashable:
+        """The first release read some files otherwise, and gave `general` a kind of its own."""
+        return is_from_first_release(run.workdir) and (run.fields["method"] == "general",)
 
-    for group in grouped(runs, reading):
-        for first, other in itertools.combinations(group, 2):
-            if has_one_kind_of_fingerprint(first, other) and not same_corpus(
-                first.results, other.results
-            ):
+    for first, *others in grouped(runs, lambda run: (reading(run), kind_of_fingerprint(run))):
+        for other in others:
+            if not same_corpus(first.results, other.results):
                 raise _corpus_changed(first, other)
     for first, *others in grouped(
         runs, lambda run: (setting(run), run.fields["seed"], run.source.name)
@@ -113,7 +111,5 @@ def arrange(runs: Sequence[Run], choose: Sequence[str]) -> list[Corpus]:
         name = f"{name} ({len(corpora) + 1})" if name in corpora else name
         corpora[name] = corpus = Corpus(name, readers, [row for _, row in pairs])
         if all(row.fields["method"] != "no_boundaries" for row in corpus.rows):
-            corpus.rows.insert(
-                0, Row(TITLES["no_boundaries"], [without_boundaries(corpus.documents)])
-            )
+            corpus.rows.insert(0, Row(TITLES["no_boundaries"], [baseline(corpus.documents)]))
     return list(corpora.values())

@@ -17,6 +17,7 @@ from seg_jax.metrics.predictions import Prediction
 from seg_jax.reports.comparison import Comparison
 from seg_jax.reports.rows import locate
 from seg_jax.reports.runs import Run
+from seg_jax.training.run_record import is_from_first_release
 
 logger = logging.getLogger(__name__)
 
@@ -49,7 +50,7 @@ def _test_documents(run: Run, moved: Path | None) -> list[Document]:
         with contextlib.suppress(InputError):  # Of several corpora, this may not be what moved.
             return _test_documents(run, None)
         data.path = str(moved)
-    splits = load_splits(data)
+    splits = load_splits(data, first_release=is_from_first_release(run.workdir))
     if not same_corpus(fingerprints(splits), run.results):
         raise InputError(
             f"{data.path or run.fields['mixture'] or data.name} is not what the run read."

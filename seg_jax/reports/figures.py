@@ -1,6 +1,7 @@
 """The figures of one corpus. Each function gives None if the rows have nothing for it."""
 
 import itertools
+import statistics
 import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -32,7 +33,8 @@ STYLE: Any = {
     "pdf.fonttype": 42,
 }
 
-_KS = range(2, 21)
+_LARGEST_K = 20
+_BASELINES = ("no_boundaries", "equal_parts", "random_cuts")
 _COLOURS = [colormaps["tab10"](n) for n in (0, 1, 2, 3, 4, 5, 6, 8, 9)]
 
 
@@ -68,12 +70,15 @@ def _percentages(figures: Sequence[Spread]) -> tuple[list[float], list[float]]:
     return [100 * f.mean for f in figures], [100 * (f.deviation or 0) for f in figures]
 
 
-def pk_against_k(comparison: Comparison) -> Figure:
-    """Ghinassi et al., figure 3."""
+def pk_against_k(comparison: Comparison) -> Figure | None:
+    """Ghinassi et al., figure 3. It stops at the last k at which most documents have a window."""
+    median = statistics.median_high(sum(d.reference) for d in comparison.corpus.documents)
+    if len(ks := range(2, min(_LARGEST_K + 1, median))) < 2:
+        return None
     figure = _figure()
-    axes = figure.add_subplot(xlabel="k, in sentences", ylabel="test P_k (%)", xticks=_KS[::2])
-    for row, pk in comparison.pk_by_k(_KS).items():
-        axes.plot(_KS, 100 * pk, **_line_style(comparison, row))
+    axes = figure.add_subplot(xlabel="k, in sentences", ylabel="test P_k (%)", xticks=ks[::2])
+    for row, pk in comparison.pk_by_k(ks).items():
+        axes.plot(ks, 100 * pk, **_line_style(comparison, row))
     axes.set_ylim(bottom=0)
     return _legend(figure, axes.lines)
 
@@ -83,7 +88,7 @@ def probabilities(comparison: Comparison, index: int) -> Figure | None:
     rows = [
         row
         for row in comparison.corpus.rows
-        if row.seeds[0][index].probabilities and row.fields.get("method") != "no_boundaries"
+        if row.seeds[0][index].probabilities and row.fields.get("method") not in _BASELINES
     ]
     if not rows:
         return None

@@ -32,7 +32,11 @@ def _record(comparison: Comparison, row: Row) -> dict[str, Any]:
     record["pk_low"], record["pk_high"] = comparison.interval(row)
     record["p_value"] = comparison.p_values.get(row)
     record |= {f"paper_{name}": published.get(c) for name, c in columns.items() if name != "f1"}
-    return {**record, "format_version": FORMAT_VERSION}
+    record["format_version"] = FORMAT_VERSION
+    for metric in ("near_f1", "boundary_similarity", "segmentation_similarity", "ghd"):
+        figure = comparison.figure(row, metric)
+        record |= {metric: figure.mean, f"{metric}_std": figure.deviation}
+    return record
 
 
 def records(comparison: Comparison) -> list[dict[str, Any]]:

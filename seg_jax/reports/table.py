@@ -1,6 +1,7 @@
 """The table in the papers' layout, and its forms for the terminal and for LaTeX."""
 
 import dataclasses
+import itertools
 import re
 from collections.abc import Sequence
 
@@ -38,10 +39,10 @@ class Cell:
 
 @dataclasses.dataclass(frozen=True)
 class Table:
-    """A line for each system, and the same `columns` under each corpus."""
+    """A line for each system, with the cells of one corpus after another, under their `columns`."""
 
     corpora: list[str]
-    columns: list[str]
+    columns: list[list[str]]
     lines: dict[str, list[Cell]]
     notes: list[str]
 
@@ -58,25 +59,38 @@ def columns_of(protocol: str) -> dict[str, papers.Column]:
     return {"P_k": (protocol, "pk"), "WindowDiff": (protocol, "window_diff")}
 
 
+def _suitable_columns(comparison: Comparison) -> dict[str, papers.Column]:
+    """Those columns, but with WindowDiff in place of any k that is too wide for the corpus."""
+    protocol = comparison.protocol
+    columns = columns_of(protocol)
+    kept = {name: c for name, c in columns.items() if c[0] == protocol or comparison.suits(c[0])}
+    return kept if kept == columns else kept | {"WindowDiff": (protocol, "window_diff")}
+
+
 def _cells(comparison: Comparison, row: Row) -> list[Cell]:
     cells, published = [], papers.paper_figures(row)
-    for protocol, metric in columns_of(comparison.protocol).values():
+    never_cutting = min(comparison.figure(r).mean for r in comparison.corpus.rows if not r.cuts)
+    # At a wide k, cutting everywhere can win. That is no reason to stress a system.
+    is_useful = comparison.figure(row).mean <= never_cutting
+    for protocol, metric in _suitable_columns(comparison).values():
         ours = comparison.figure(row, metric, protocol)
         least = min(comparison.figure(r, metric, protocol).mean for r in comparison.corpus.rows)
         paper = published.get((protocol, metric))
-        cells.append(Cell(percent(ours), f"{100 * paper:g}" if paper else "", ours.mean == least))
+        is_best = is_useful and ours.mean == least
+        cells.append(Cell(percent(ours), f"{100 * paper:g}" if paper else "", is_best))
     p = comparison.p_values.get(row)
     return [*cells, Cell("best" if p is None else "<0.001" if p < 0.001 else f"{p:.3f}")]
 
 
 def build_table(comparisons: Sequence[Comparison]) -> Table:
     protocol = comparisons[0].protocol
-    columns = [*columns_of(protocol), "p"]
+    columns = [[*_suitable_columns(comparison), "p"] for comparison in comparisons]
+    edges = list(itertools.accumulate(map(len, columns), initial=0))
     lines: dict[str, list[Cell]] = {}
     for index, comparison in enumerate(comparisons):
         for row in comparison.corpus.rows:
-            line = lines.setdefault(row.name, [Cell()] * len(columns) * len(comparisons))
-            line[index * len(columns) : (index + 1) * len(columns)] = _cells(comparison, row)
+            line = lines.setdefault(row.name, [Cell()] * edges[-1])
+            line[edges[index] : edges[index + 1]] = _cells(comparison, row)
     notes = [
         f"Test scores in percent, under the {protocol} protocol. Lower is better.",
         "p is from a paired bootstrap over documents, against the best row's P_k.",
@@ -87,8 +101,13 @@ def build_table(comparisons: Sequence[Comparison]) -> Table:
         paper = "Ghinassi" if protocol in ("standard", "k2", "k10") else "Lee"
         notes.append(f"Figures in brackets are those of {paper} et al. 2023.")
     for name in dict.fromkeys(name for name, _ in columns_of(protocol).values()):
-        if n := sum(comparison.without_window(name) for comparison in comparisons):
+        shown = [c for c in comparisons if name == protocol or c.suits(name)]
+        if len(shown) < len(comparisons):
+            notes.append(f"{name} is left out where most documents are too short for its window.")
+        if n := sum(comparison.without_window(name) for comparison in shown):
             notes.append(f"Under {name}, {n} document(s) are too short for a window: each is 0.")
+    if any(c.corpus.documents[0].other_references for c in comparisons):
+        notes.append("Where a document has several references, its score is the mean over them.")
     if any(c.corpus.runs[0].source.origin == SAMPLE for c in comparisons):
         notes.append("The sample is small, model-written and model-labelled: a demonstration.")
     return Table([c.corpus.name for c in comparisons], columns, lines, notes)
@@ -100,12 +119,13 @@ def _one_line(text: str) -> str:
 
 def as_text(table: Table) -> str:
     """The table for a terminal, with a block for each corpus, since side by side is too wide."""
-    blocks, size = [], len(table.columns)
-    for index, corpus in enumerate(table.corpora):
-        rows = [[_one_line(corpus), *table.columns]]
+    blocks, start = [], 0
+    for corpus, columns in zip(table.corpora, table.columns, strict=True):
+        rows = [[_one_line(corpus), *columns]]
         for name, line in table.lines.items():
-            if (corpus_cells := line[index * size : (index + 1) * size])[0].ours:
+            if (corpus_cells := line[start : start + len(columns)])[0].ours:
                 rows.append([_one_line(name), *map(str, corpus_cells)])
+        start += len(columns)
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         blocks.append("\n".join("  ".join(map(str.ljust, c, widths)).rstrip() for c in rows))
     return "\n\n".join([*blocks, "\n".join(table.notes)])
@@ -125,14 +145,15 @@ def as_latex(table: Table) -> str:
     def line(*cells: str) -> str:
         return " & ".join(cells) + r" \\"
 
-    size = len(table.columns)
-    headings = [name if name == "WindowDiff" else f"${name}$" for name in table.columns]
+    sizes = list(map(len, table.columns))
+    headings = [n if n == "WindowDiff" else f"${n}$" for names in table.columns for n in names]
+    corpora = zip(table.corpora, sizes, strict=True)
     lines = [
         *(f"% {note}" for note in table.notes),
-        rf"\begin{{tabular}}{{l{('|' + 'r' * size) * len(table.corpora)}}}",
+        rf"\begin{{tabular}}{{l{''.join('|' + 'r' * size for size in sizes)}}}",
         r"\hline",
-        line("", *(rf"\multicolumn{{{size}}}{{c}}{{{_tex(name)}}}" for name in table.corpora)),
-        line("System", *headings * len(table.corpora)),
+        line("", *(rf"\multicolumn{{{size}}}{{c}}{{{_tex(name)}}}" for name, size in corpora)),
+        line("System", *headings),
         r"\hline",
         *(line(_tex(name), *map(cell, cells)) for name, cells in table.lines.items()),
         r"\hline",

@@ -1,10 +1,31 @@
 """Keeps compiled programs on disk, so that only the first run of a kind waits for the compiler."""
 
+import contextlib
+import os
+from pathlib import Path
+
 import jax
+from jax._src.lru_cache import LRUCache
 from jax.experimental.compilation_cache import compilation_cache
 
 from seg_jax import storage
 from seg_jax.runtime import backend
+
+_put = LRUCache.put
+
+
+def _put_whole(self: LRUCache, key: str, value: bytes) -> None:
+    """Stores a program whole or not at all, and over a damaged copy.
+
+    JAX writes in place and never replaces an entry, so a kill or a full disk would spoil it for
+    good. It has no setting for that.
+    """
+    if self.eviction_enabled or "://" in (folder := os.fspath(self.path)):
+        _put(self, key, value)
+        return
+    # A program that is not stored is only compiled again.
+    with contextlib.suppress(OSError), storage.atomic_writer(Path(folder, f"{key}-cache")) as file:
+        file.write(value)
 
 
 def use_cache() -> None:
@@ -20,6 +41,7 @@ def use_cache() -> None:
         jax.config.update("jax_enable_compilation_cache", False)
         compilation_cache.reset_cache()  # An earlier compilation may have opened it.
         return
+    LRUCache.put = _put_whole  # type: ignore[method-assign]
     # No size limit: under one, a process killed as it writes makes every later write fail.
     if jax.config.values["jax_compilation_cache_dir"] is None:
         jax.config.update("jax_compilation_cache_dir", str(folder))

@@ -16,6 +16,8 @@ from seg_jax.errors import InputError, brief
 from seg_jax.segmenting.formats import Result
 from seg_jax.segmenting.options import Options, in_batches
 from seg_jax.segmenting.sources import STANDARD_INPUT, Source, find_sources
+from seg_jax.text.extraction import EXTENSIONS, UnknownJSONError
+from seg_jax.text.layout import Layout
 
 if TYPE_CHECKING:
     from seg_jax.segmenting.reader import Reader
@@ -49,8 +51,8 @@ class Command:
         self.sources, skipped = find_sources(arguments.files or [STANDARD_INPUT])
         if skipped:
             logger.warning(
-                "Skipped %d file(s), such as %s, that are not named as text or Markdown.",
-                *(len(skipped), skipped[0]),
+                "Skipped %d file(s), such as %s, whose extension is not one of %s.",
+                *(len(skipped), skipped[0], ", ".join(EXTENSIONS)),
             )
         self.failures = 0
 
@@ -73,21 +75,24 @@ class Command:
         try:
             yield
         except InputError as error:
+            if source.in_folder and isinstance(error, UnknownJSONError):
+                logger.warning("Skipped %s: %s", source.name, error)
+                return
             self.failures += 1
             tqdm.write(" ".join(f"Error: {source.name}: {error}".splitlines()), sys.stderr)
 
-    def _texts(self) -> Iterator[tuple[Source, str]]:
+    def _texts(self) -> Iterator[tuple[Source, Layout]]:
         hidden = None if len(self.sources) > 1 else True  # None shows it only on a terminal.
         for source in tqdm(self.sources, "Segmenting", unit=" files", leave=False, disable=hidden):
             with self._attempt(source):
-                yield source, source.read(self._arguments.encoding)
+                yield source, source.read(self._arguments.encoding, self._options)
 
     def results(self) -> Iterator[Result]:
-        for batch in in_batches(self._texts(), lambda pair: pair[1]):
+        for batch in in_batches(self._texts(), lambda pair: pair[1].text):
             reader, split = self._reader, []
-            for source, text in batch:
+            for source, layout in batch:
                 with self._attempt(source):
-                    split.append((source, reader.split(text, self._options, source.name)))
+                    split.append((source, reader.split_layout(layout, self._options, source.name)))
             readings = reader.read([units for _, units in split], self._options)
             for (source, units), reading in zip(split, readings, strict=True):
                 with self._attempt(source):

@@ -13,7 +13,7 @@ from seg_jax.errors import InputError
 from seg_jax.segmenting.options import Options
 from seg_jax.segmenting.partition import Partition, Path, earliest_points
 from seg_jax.segmenting.token_limit import within_tokens
-from seg_jax.segmenting.units import Units
+from seg_jax.text.units import Units
 
 
 class Violation(enum.IntEnum):
@@ -63,26 +63,31 @@ def _inner_points(
         yield from _inner_points(text, first, last, options, depth + 1)
 
 
-def fitted(units: Units, options: Options) -> Units:
-    """The units, with trailing white space that takes one past a limit moved to the next."""
+def fitted(units: Units, options: Options) -> tuple[Units, set[int]]:
+    """The units, with trailing white space that takes one past a limit moved to the next.
+
+    Beside them, the indices of those that it has measured to be within the limits.
+    """
     if not options.max_chars and not options.max_tokens:
-        return units
+        return units, set()
     starts, known_to_fit = units.starts.tolist(), set()
     for index, last in enumerate(units.spans[:-1, 1].tolist()):
         start, end = starts[index : index + 2]
         if options.fits(units.text[start:end]):
             known_to_fit.add(index)
-        elif options.fits(units.text[start:last]):
+        elif start < last and options.fits(units.text[start:last]):
             starts[index + 1] = last
-    return dataclasses.replace(units, starts=np.array(starts), known_to_fit=known_to_fit)
+    return dataclasses.replace(units, starts=np.array(starts)), known_to_fit
 
 
-def _forced_points(units: Units, options: Options) -> Iterator[tuple[int, Violation]]:
+def _forced_points(
+    units: Units, known_to_fit: set[int], options: Options
+) -> Iterator[tuple[int, Violation]]:
     """The cuts that may be needed within units. A unit first sheds its white space and heading."""
     text, ends = units.text, [*units.starts[1:].tolist(), len(units.text)]
     offsets = zip(units.starts.tolist(), units.spans.tolist(), ends, strict=True)
     for index, (start, (first, last), end) in enumerate(offsets):
-        if index in units.known_to_fit or options.fits(text[start:end]):
+        if index in known_to_fit or options.fits(text[start:end]):
             continue
         # A sentence that is too long by itself must be cut anyway, and then keeps its heading.
         shed_heading = options.fits(text[first:last]) and not options.fits(text[start:last])
@@ -123,6 +128,7 @@ def _solve(partition: Partition, units: Units, available: int, options: Options)
 
 def choose_cuts(
     units: Units,
+    known_to_fit: set[int],
     gains: Float[np.ndarray, " n"],
     open_to_cuts: Bool[np.ndarray, " n"],
     options: Options,
@@ -131,6 +137,7 @@ def choose_cuts(
 
     Args:
         units: The text and its units.
+        known_to_fit: As `fitted` gives them.
         gains: For each unit, by how much a cut before it passes the threshold.
         open_to_cuts: Whether each may start a segment that no limit has forced.
         options: The limits, and any number of segments.
@@ -143,7 +150,10 @@ def choose_cuts(
         for start, gain, is_open in gaps
     }
     if options.max_chars or options.max_tokens:
-        costs |= {point: _COSTS[violation] for point, violation in _forced_points(units, options)}
+        costs |= {
+            point: _COSTS[violation]
+            for point, violation in _forced_points(units, known_to_fit, options)
+        }
     costs |= {0: 0, len(text): 0}
     offsets = sorted(costs)
     by_chars = earliest_points(np.diff(offsets), options.max_chars or len(text))

@@ -7,7 +7,9 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+
+from seg_jax.segmenting.escaping import escaped_markdown
+from seg_jax.segmenting.segment import Segment
 
 FORMAT_VERSION = 1
 
@@ -21,7 +23,7 @@ class Result:
     """A text's segments, and where each unit starts, with the probability of a cut there."""
 
     source: str
-    segments: Sequence[Any]
+    segments: Sequence[Segment]
     starts: Sequence[int]
     probabilities: Sequence[float]
 
@@ -30,10 +32,26 @@ def _printable(text: str) -> str:
     return _CONTROL.sub("\ufffd", re.sub(r"\r\n?|[\f\v]", "\n", text))
 
 
+def _clock(seconds: float) -> str:
+    minutes, second = divmod(int(seconds), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{second:02}".removeprefix("0:").removeprefix("0")
+
+
+def _times(segment: Segment) -> str:
+    if segment.start_time is None or segment.end_time is None:
+        return ""
+    return f"{_clock(segment.start_time)} to {_clock(segment.end_time)}"
+
+
 def _captioned(results: Iterable[Result]) -> Iterator[tuple[str, str]]:
     for result in results:
         for number, segment in enumerate(result.segments, start=1):
-            parts = [result.source, f"{number} of {len(result.segments)}", segment.topic]
+            parts = [
+                result.source,
+                f"{number} of {len(result.segments)}",
+                _times(segment),
+                segment.topic,
+            ]
             caption = " ".join(", ".join(filter(None, parts)).split())
             yield _printable(caption), _printable(segment.text).strip("\n").rstrip()
 
@@ -45,35 +63,19 @@ def _text(results: Iterable[Result]) -> Iterator[str]:
 def _markdown(results: Iterable[Result]) -> Iterator[str]:
     for caption, text in _captioned(results):
         escaped = _MARKUP.sub(r"\\\g<0>", caption)
-        yield f"---\n\n**{escaped}**\n\n{_safe_markdown(text)}\n\n"
-
-
-def _safe_markdown(markdown: str) -> str:
-    """Escapes the tags that a viewer would obey, and closes any code fence that a cut left open."""
-    from markdown_it import MarkdownIt
-
-    lines = markdown.split("\n")
-    for token in MarkdownIt().enable("table").disable("html_block").parse(f"{markdown}\n\nend"):
-        span = slice(*token.map or [0])
-        if token.type == "fence" and span.stop > len(lines) + 1:
-            lines.append(token.markup)
-        elif token.type == "inline":
-            tags = [child.content for child in token.children or () if child.type == "html_inline"]
-            # At the start of a line, even a tag that never closes opens a block of HTML.
-            tags += re.findall(r"^[^\S\n]*(<(?![\w+.-]+[:@]).*)", token.content, re.MULTILINE)
-            for name in {re.findall(r"<[/!?\w]*", tag)[0] for tag in tags}:
-                lines[span] = [line.replace(name, f"&lt;{name[1:]}") for line in lines[span]]
-    return "\n".join(lines)
+        yield f"---\n\n**{escaped}**\n\n{escaped_markdown(text)}\n\n"
 
 
 def _json(results: Iterable[Result]) -> Iterator[str]:
     for result in results:
-        segments = [vars(segment) for segment in result.segments]
+        segments = [
+            {k: v for k, v in vars(s).items() if k != "unit_range"} for s in result.segments
+        ]
         record = {"source": result.source, "segments": segments, "format_version": FORMAT_VERSION}
         yield json.dumps(record) + "\n"
 
 
-def _rows(result: Result, segment: Any) -> Iterator[tuple[float | None, str]]:
+def _rows(result: Result, segment: Segment) -> Iterator[tuple[float | None, str]]:
     """A segment's units, each with the probability of the gap before it, where that has one."""
     first = bisect.bisect_left(result.starts, segment.start)
     last = bisect.bisect_left(result.starts, segment.end)
@@ -88,7 +90,7 @@ def _html(results: Iterable[Result]) -> Iterator[str]:
 
     page = Path(__file__).with_name("page.html").read_text("utf-8")
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    return environment.from_string(page).generate(results=results, rows=_rows)
+    return environment.from_string(page).generate(results=results, rows=_rows, times=_times)
 
 
 FORMATS: dict[str, Callable[[Iterable[Result]], Iterator[str]]] = {

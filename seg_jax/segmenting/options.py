@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 import functools
+import math
 import numbers
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 from typing import Any, TypeVar
@@ -44,6 +45,29 @@ def check_size(text: str) -> str:
 def tokenizable(text: str) -> str:
     """The text with "?" for each lone surrogate, which a str may hold but no tokenizer takes."""
     return text.encode(errors="replace").decode()
+
+
+def _count(tokens: Any) -> int:
+    """The number of tokens in what a tokenizer returns, even if that is a batch of one text."""
+    if isinstance(tokens, Mapping):  # What calling a tokenizer from transformers gives.
+        return _count(tokens.get("input_ids"))
+    if shape := getattr(tokens, "shape", None):
+        return math.prod(shape)
+    if isinstance(tokens, list | tuple) and len(tokens) == 1:
+        # One token may itself be a string, or a tuple with its offsets.
+        is_batch = (
+            isinstance(tokens[0], list)
+            or getattr(tokens[0], "shape", None)
+            or hasattr(tokens[0], "ids")
+        )
+        return _count(tokens[0]) if is_batch else 1
+    if isinstance(tokens, numbers.Real) or shape is not None:
+        return math.ceil(tokens)
+    if not isinstance(tokens, Sized):
+        raise InputError(
+            f"The tokenizer returned {tokens!r:.40}. Return the tokens or their number."
+        )
+    return len(tokens)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -91,6 +115,9 @@ class Options:
             tokenizer.no_truncation()
             tokenizer.no_padding()
         tokenize = getattr(tokenizer, "encode", tokenizer)
+        if getattr(tokenize, "__name__", "") == "encode":
+            # tiktoken's encode refuses a text that mentions a special token.
+            tokenize = getattr(getattr(tokenize, "__self__", None), "encode_ordinary", tokenize)
         if isinstance(tokenizer, str) or not callable(tokenize):
             raise InputError(
                 f"tokenizer is {tokenizer!r:.60}, but must have an encode method, or be a "
@@ -99,10 +126,7 @@ class Options:
         return tokenize
 
     def count_tokens(self, text: str) -> int:
-        tokens = self._tokenize(tokenizable(text))
-        if isinstance(tokens, Mapping):  # What calling a tokenizer from transformers gives.
-            tokens = tokens["input_ids"]
-        return len(tokens) if isinstance(tokens, Sized) else int(tokens)
+        return _count(self._tokenize(tokenizable(text)))
 
     def fits(self, text: str) -> bool:
         """Whether a text is within the upper limits."""

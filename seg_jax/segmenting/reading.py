@@ -8,72 +8,65 @@ from typing import Self
 import numpy as np
 from jaxtyping import Bool, Float
 
+from seg_jax.decoding.cutting import Cutting
 from seg_jax.decoding.output import Output
 from seg_jax.decoding.peaks import gather_peaks
 from seg_jax.segmenting.cuts import choose_cuts, fitted
 from seg_jax.segmenting.options import Options
-from seg_jax.segmenting.units import Units
+from seg_jax.segmenting.segment import Segment
+from seg_jax.text.blocks import Opening
+from seg_jax.text.units import Units
+
+PerUnit = Float[np.ndarray, " n"]
 
 # A model is trained blind to layout. Once a gap is known to end a paragraph, less evidence will do.
 _PARAGRAPH_THRESHOLD_SHARE = 0.5
+_TITLE_ODDS = 8  # How much a guessed title raises the odds of a boundary.
 _LONGEST_PARAGRAPH = 40  # Sentences. More than that is text whose paragraphs were lost.
 _BODY_SHARE = 0.8
 
 
 @dataclasses.dataclass(frozen=True)
-class Segment:
-    """A run of text on one topic.
+class Reading:
+    """For each unit of a text, its topic and the probability of a boundary before it.
 
     Attributes:
-        start: Its offset in the input, in characters.
-        end: Likewise, so that `text` is `input[start:end]`.
-        text: With the white space that follows it.
-        topic: The commonest among its sentences, if the model has learned topics.
-        score: The probability of the boundary at its start. It is 1 for the first segment, and 0
-            where a limit has forced a cut inside a sentence.
+        gains: What a cut before each unit earns. Without a limit, any that earns is made.
     """
 
-    start: int
-    end: int
-    text: str
-    topic: str | None
-    score: float
-
-
-@dataclasses.dataclass(frozen=True)
-class Reading:
-    """For each unit of a text, its topic and the probability of a boundary before it."""
-
     units: Units
-    probabilities: Float[np.ndarray, " n"]
+    probabilities: PerUnit
     topics: list[str] | None
-    thresholds: Float[np.ndarray, " n"]
+    gains: PerUnit
     open_to_cuts: Bool[np.ndarray, " n"]
 
     @classmethod
-    def of(cls, units: Units, output: Output, threshold: float, options: Options) -> Self:
-        gaps, thresholds = output.probabilities, np.full(len(units), threshold)
-        is_open = _open_to_cuts(units, options)
-        if not is_open.all():
+    def of(cls, units: Units, output: Output, cutting: Cutting, options: Options) -> Self:
+        is_open, is_plain = _open_to_cuts(units, options), cutting.decoder == "threshold"
+        gaps = output.probabilities if is_plain else output.by_gap
+        thresholds = np.full(len(units), cutting.threshold)
+        if is_plain and not is_open.all():
             thresholds[units.opens_paragraph] *= _PARAGRAPH_THRESHOLD_SHARE
             if (raw := output.ungathered) is not None:
                 # A gap inside a paragraph must not take from one that can be cut.
                 gaps = np.where(is_open[1:], gather_peaks(raw * is_open[1:]), raw)
-        if options.unit in ("auto", "paragraph"):
-            thresholds[_introduced(units)] = 1
+        introduced = _introduced(units) if options.unit in ("auto", "paragraph") else []
+        thresholds[introduced] = 1
         if options.threshold is not None:
             thresholds[:] = options.threshold
-        probabilities = np.concatenate([[1.0], gaps])[: len(units)]
-        # The author has marked these boundaries. The model only ranks them.
-        probabilities = np.where(units.has_heading, 0.99 + 0.01 * probabilities, probabilities)
-        return cls(units, probabilities, output.topics, thresholds, is_open)
+        probabilities = _with_headings(np.concatenate([[1.0], gaps])[: len(units)], units)
+        gains = np.where(units.follows_label, -1.0, probabilities - thresholds)
+        if not is_plain and len(units) > 1:
+            allowed = is_open & ~units.follows_label
+            allowed[introduced] = False
+            gains = _expected_pk_gains(units, probabilities, allowed, cutting, options)
+        return cls(units, probabilities, output.topics, gains, is_open)
 
     def cut(self, options: Options) -> list[Segment]:
-        if not len(units := fitted(self.units, options)):
+        if not len(self.units):
             return []
-        offsets = choose_cuts(
-            units, self.probabilities - self.thresholds, self.open_to_cuts, options
-        )
+        units, known_to_fit = fitted(self.units, options)
+        offsets = choose_cuts(units, known_to_fit, self.gains, self.open_to_cuts, options)
         firsts = (np.searchsorted(units.starts, offsets, side="right") - 1).tolist()
         lasts = np.searchsorted(units.starts, offsets[1:]).tolist()
         segments = []
@@ -84,13 +77,54 @@ class Reading:
                 self.topics and collections.Counter(self.topics[first:last]).most_common(1)[0][0]
             )
             score = float(self.probabilities[first]) if units.starts[first] == start else 0.0
-            segments.append(Segment(start, end, units.text[start:end], topic or None, score))
+            times = units.timeline.times(start, end) if units.timeline else (None, None)
+            segments.append(
+                Segment(start, end, units.text[start:end], topic or None, score, *times)
+            )
         return segments
+
+
+def _with_headings(probabilities: PerUnit, units: Units) -> PerUnit:
+    """The model's probabilities with the evidence of headings. A marked one outranks any guess."""
+    after_label = np.flatnonzero(units.follows_label)
+    own = probabilities.copy()
+    own[after_label - 1] = np.maximum(own[after_label - 1], own[after_label])
+    own[after_label] = 0
+    raised = _TITLE_ODDS * own / (_TITLE_ODDS * own + 1 - own)
+    by_opening = {
+        Opening.TITLE: np.minimum(raised, 0.98),
+        Opening.NUMBERED: 0.9 + 0.08 * own,
+        Opening.MARKED: 0.99 + 0.01 * own,
+    }
+    for opening, values in by_opening.items():
+        own = np.where(units.openings == opening, values, own)
+    own[:1] = 1
+    return own
+
+
+def _expected_pk_gains(
+    units: Units,
+    probabilities: PerUnit,
+    allowed: Bool[np.ndarray, " n"],
+    cutting: Cutting,
+    options: Options,
+) -> PerUnit:
+    """Gains that are positive at that decoder's cuts, and elsewhere rank gaps by probability."""
+    from seg_jax.decoding.expected_pk import cut_for_pk
+
+    segments = options.num_segments
+    if options.mean_chars:
+        segments = max(1, round(len(units.text) / options.mean_chars))
+    segments = segments and min(segments, 1 + int(allowed[1:].sum()))
+    threshold = cutting.threshold if options.threshold is None else options.threshold
+    is_cut = (units.openings >= Opening.NUMBERED) & (probabilities > threshold)
+    is_cut[cut_for_pk(probabilities[1:], threshold, segments, allowed[1:]) + 1] = True
+    return np.where(is_cut, (1 + probabilities) / 2, (probabilities - 1) / 2)
 
 
 def _introduced(units: Units) -> list[int]:
     """The paragraphs that a colon leads into. Code or a list looks like a new topic to a model."""
-    opening = np.flatnonzero((units.opens_paragraph & ~units.has_heading)[1:]) + 1
+    opening = np.flatnonzero((units.opens_paragraph & (units.openings < Opening.TITLE))[1:]) + 1
     return [index for index in opening.tolist() if units.text[units.spans[index - 1, 1] - 1] == ":"]
 
 

@@ -1,16 +1,20 @@
 """A saved model, put to work on anyone's text."""
 
+import bisect
+import dataclasses
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from seg_jax import storage
 from seg_jax.errors import InputError, located
-from seg_jax.segmenting.options import Options, in_batches
+from seg_jax.segmenting.options import Options, check_size, in_batches
 from seg_jax.segmenting.reader import Reader
-from seg_jax.segmenting.reading import Segment
-from seg_jax.segmenting.units import Units
+from seg_jax.segmenting.segment import Segment
+from seg_jax.segmenting.sources import Source
+from seg_jax.text import fields, files
+from seg_jax.text.units import Units, ready_made
 
 
 class Segmenter:
@@ -91,6 +95,63 @@ class Segmenter:
                 with located(f"text {len(by_text)}"):
                     by_text.append(reading.cut(checked))
         return by_text
+
+    def segment_units(
+        self,
+        units: Iterable[str | Mapping[str, Any]],
+        max_chars: int | None = None,
+        num_segments: int | None = None,
+        **options: Any,
+    ) -> list[Segment]:
+        """The segments of ready-made units, such as utterances, with `segment`'s options.
+
+        A unit is a string, or a dict with its `text` and perhaps its `start` and `end` in seconds.
+        No layout is looked for, and only a limit cuts inside a unit. The segments tile the units
+        joined by line breaks, and each has its `unit_range`.
+        """
+        if isinstance(units, str | bytes | Mapping) or not isinstance(units, Iterable):
+            raise InputError("segment_units takes a list of units. For one text, call segment.")
+        checked = Options(max_chars, num_segments, **options)
+        if checked.unit == "paragraph":
+            raise InputError("Ready-made units have no paragraphs. Leave out unit.")
+        made = self._reader.checked(ready_made(fields.utterances(units, "unit", first=0)), "units")
+        check_size(made.text)
+        segments, ends = (
+            self._reader.read([made], checked)[0].cut(checked),
+            made.spans[:, 1].tolist(),
+        )
+        # A line break that a limit has moved to the next segment takes no unit with it.
+        edges = [max(end - 1, start) for start, end in zip(made.starts.tolist(), ends, strict=True)]
+        return [
+            dataclasses.replace(
+                s,
+                unit_range=range(
+                    bisect.bisect_left(edges, s.start), int(made.starts.searchsorted(s.end))
+                ),
+            )
+            for s in segments
+        ]
+
+    def segment_file(
+        self,
+        path: str | os.PathLike[str],
+        max_chars: int | None = None,
+        num_segments: int | None = None,
+        *,
+        encoding: str | None = None,
+        **options: Any,
+    ) -> list[Segment]:
+        """The segments of any file that `seg-jax segment` reads, with `segment`'s options.
+
+        For a web page or a timed transcript, they tile the text that it holds. Name an `encoding`
+        other than UTF-8, UTF-16 or Windows-1252.
+        """
+        checked = Options(max_chars, num_segments, **options)
+        source = Source(str(storage.local_path(path, "The file").absolute()))
+        with located(path):
+            layout = source.read(encoding and files.check_encoding(encoding), checked, "encoding=")
+            units = self._reader.split_layout(layout, checked, source.name)
+            return self._reader.read([units], checked)[0].cut(checked)
 
 
 def load(model: str | os.PathLike[str] | None = None, *, trust_code: bool = False) -> Segmenter:

@@ -5,11 +5,12 @@ import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from seg_jax.data import files
 from seg_jax.errors import InputError
-from seg_jax.segmenting.options import MOST_CHARACTERS, check_size
+from seg_jax.segmenting.options import MOST_CHARACTERS, Options, check_size
+from seg_jax.text import files
+from seg_jax.text.extraction import EXTENSIONS, extract
+from seg_jax.text.layout import Layout
 
-EXTENSIONS = (".txt", ".text", ".md", ".markdown")
 STANDARD_INPUT = "-"
 
 _MOST_BYTES = 4 * MOST_CHARACTERS + 4
@@ -21,9 +22,13 @@ class Source:
 
     name: str
     problem: str = ""
+    in_folder: bool = False
 
-    def read(self, encoding: str | None) -> str:
-        """The text with its line ends as they are, so that offsets count its own characters."""
+    def read(self, encoding: str | None, options: Options, setting: str = "--encoding") -> Layout:
+        """Its text. Prose keeps its line ends as they are, so that offsets count its characters.
+
+        `setting` is how the user names an encoding.
+        """
         if self.problem:
             raise InputError(self.problem)
         try:
@@ -38,7 +43,9 @@ class Source:
             raise InputError(
                 f"it is past the limit of {MOST_CHARACTERS:,} characters. Divide it into parts."
             )
-        return check_size(files.decode(data, encoding, "name its --encoding"))
+        name = "Standard input" if self.name == STANDARD_INPUT else self.name
+        text = check_size(files.decode(data, name, encoding, setting))
+        return extract(text, self.name, by_line=options.unit == "line")
 
 
 def _walk(folder: Path, skipped: list[Path]) -> Iterator[Source]:
@@ -51,7 +58,7 @@ def _walk(folder: Path, skipped: list[Path]) -> Iterator[Source]:
         if entry.is_dir() and not entry.is_symlink():  # A link may lead in a circle.
             yield from _walk(entry, skipped)
         elif entry.suffix.lower() in EXTENSIONS:
-            yield Source(str(entry))
+            yield Source(str(entry), in_folder=True)
         else:
             skipped.append(entry)
 

@@ -8,10 +8,10 @@ from ml_collections import ConfigDict
 
 from seg_jax import storage
 from seg_jax.config.fields import flatten, options_of
-from seg_jax.data.sentences import get_splitter
 from seg_jax.data.splits import check_trainable, fingerprints, load_splits, sources_of
 from seg_jax.errors import InputError, located
 from seg_jax.methods.table import METHODS
+from seg_jax.text.sentences import get_splitter
 from seg_jax.training.opened_method import OpenedMethod
 
 logger = logging.getLogger(__name__)
@@ -35,9 +35,10 @@ class TrialInputs:
         self._methods: dict[str, tuple[dict[str, str], bool]] = {}
         self._untrainable: dict[str, InputError] = {}
 
-    def _corpus(self, config: ConfigDict) -> dict[str, str]:
-        if (key := config.data.to_json()) not in self._corpora:
-            self._corpora[key] = fingerprints(splits := load_splits(config.data))
+    def _corpus(self, config: ConfigDict, first_release: bool = False) -> dict[str, str]:
+        if (key := config.data.to_json() + " as first read" * first_release) not in self._corpora:
+            splits = load_splits(config.data, first_release=first_release)
+            self._corpora[key] = fingerprints(splits)
             try:
                 check_trainable(splits, config.data)
             except InputError as error:
@@ -53,9 +54,9 @@ class TrialInputs:
             self._methods[key] = opened.fingerprints(), opened.needs_training
         return self._methods[key]
 
-    def fingerprints(self, config: ConfigDict) -> dict[str, str]:
+    def fingerprints(self, config: ConfigDict, first_release: bool = False) -> dict[str, str]:
         """Of the inputs that can have changed since a run began, by their keys in run.json."""
-        return self._corpus(config) | (
+        return self._corpus(config, first_release) | (
             self._method(config)[0] if _reads_local_files(config) else {}
         )
 

@@ -31,7 +31,8 @@ def _results_if_finished(
         workdir.check_config()
         if not workdir.is_finished():
             return None
-        workdir.check_inputs(inputs.fingerprints(workdir.pinned_config()))
+        config, first_release = workdir.pinned_config(), workdir.began_in_first_release()
+        workdir.check_inputs(inputs.fingerprints(config, first_release))
         return workdir.read_results()
     except InputError:  # The check before the trials, or the trial itself, meets the same error.
         return None

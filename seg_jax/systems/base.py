@@ -22,11 +22,13 @@ class System(abc.ABC):
         statistics: What `fit` returned, here or for a saved model. Set it once, before `prepare`.
         thresholds: Those among which validation chooses.
         trains_encoder: Whether the encoder's weights are among its parameters, under `encoder`.
+        needs_true_count: Whether it reads each document's number of segments, as a baseline may.
     """
 
     statistics: Statistics
     thresholds: Sequence[float] = (0.5,)
     trains_encoder = False
+    needs_true_count = False
 
     def check(self, documents: Sequence[Document], *, training: bool = False) -> None:  # noqa: B027
         """Refuses documents that it can't take, before any work is spent on them."""
@@ -62,6 +64,7 @@ class Untrained(System):
 
     segment: Callable[[Sequence[Document], Statistics], list[Output]]
     study: Callable[[Sequence[Document], int], Statistics] | None = None
+    needs_true_count: bool = False
 
     def fit(self, sentences: Sentences, seed: int) -> Statistics:
         return self.study(sentences.documents, seed) if self.study else {}

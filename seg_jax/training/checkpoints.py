@@ -82,12 +82,10 @@ class Checkpoints:
             "position": vars(position),
             "sha256": _digest(arrays, [history, vars(position)]),
         }
-        self._manager.save(
-            (self._manager.latest_step() or 0) + 1,
-            args=ocp.args.Composite(
-                arrays=ocp.args.StandardSave(arrays), progress=ocp.args.JsonSave(progress)
-            ),
-        )
+        parts = {"arrays": ocp.args.StandardSave(arrays), "progress": ocp.args.JsonSave(progress)}
+        number = (self._manager.latest_step() or 0) + 1
+        with storage.writing(self._folder):
+            self._manager.save(number, args=ocp.args.Composite(**parts))
 
     def _read(self, number: int, fresh: Tree) -> tuple[Tree, History, Position]:
         target = ocp.args.Composite(progress=ocp.args.JsonRestore())

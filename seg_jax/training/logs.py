@@ -2,11 +2,13 @@
 
 import importlib.util
 import logging
+import time
 from pathlib import Path
+from typing import Any
 
 from seg_jax import storage
-from seg_jax.data import files
 from seg_jax.errors import InputError, located
+from seg_jax.text import files
 from seg_jax.training.position import History
 
 logger = logging.getLogger(__name__)
@@ -29,6 +31,34 @@ def read_history(workdir: Path) -> History:
     return history
 
 
+class _Board:
+    """TensorBoard's events. Its usual writer has a thread, and hangs on a full disk."""
+
+    def __init__(self, folder: Path) -> None:
+        from tensorboardX.event_file_writer import EventsWriter
+        from tensorboardX.proto.event_pb2 import Event, SessionLog
+
+        folder.mkdir(parents=True, exist_ok=True)
+        self._folder, self._writer = folder, EventsWriter(str(folder / "events"))
+        # This hides the events of earlier attempts, which the history replaces.
+        self._writer.write_event(Event(step=0, session_log=SessionLog(status=SessionLog.START)))
+
+    def add(self, record: dict[str, Any], step: int) -> None:
+        from tensorboardX.proto.event_pb2 import Event
+        from tensorboardX.summary import scalar
+
+        with storage.writing(self._folder):
+            for name, value in record.items():
+                if name not in ("epoch", "step", "decoder") and value is not None:
+                    event = Event(wall_time=time.time(), step=step, summary=scalar(name, value))
+                    self._writer.write_event(event)
+            self._writer.flush()
+
+    def close(self) -> None:
+        with storage.writing(self._folder):
+            self._writer.close()
+
+
 class ValidationLog:
     """Starts from the history in a checkpoint, so a kill neither repeats a record nor drops one.
 
@@ -37,13 +67,9 @@ class ValidationLog:
 
     def __init__(self, workdir: Path, history: History, unit: str) -> None:
         self._path, self._unit = workdir / "metrics.jsonl", unit
-        self._board = None
+        has_board = importlib.util.find_spec("tensorboardX")
+        self._board = _Board(workdir / "tensorboard") if has_board else None
         self._on_board = 0
-        if importlib.util.find_spec("tensorboardX"):
-            from tensorboardX import SummaryWriter
-
-            # purge_step hides the events of earlier attempts, which `history` replaces.
-            self._board = SummaryWriter(str(workdir / "tensorboard"), purge_step=0)
         if history:
             self._store(history)
 
@@ -51,10 +77,7 @@ class ValidationLog:
         storage.write_json_lines(self._path, history, FORMAT_VERSION)
         if self._board:
             for record in history[self._on_board :]:
-                for name, value in record.items():
-                    if name not in ("epoch", "step") and value is not None:
-                        self._board.add_scalar(name, value, record[self._unit])
-            self._board.flush()
+                self._board.add(record, record[self._unit])
             self._on_board = len(history)
 
     def update(self, history: History) -> None:
@@ -64,13 +87,14 @@ class ValidationLog:
         step = f", step {last['step']}" if self._unit == "step" else ""
         loss = "" if last["loss"] is None else f"loss {last['loss']:.4f}, "
         logger.info(
-            "Epoch %d%s: %svalidation P_k %.2f at threshold %.2f (%.1f s)",
+            "Epoch %d%s: %svalidation P_k %.2f at threshold %.2f%s (%.1f s)",
             *(
                 last["epoch"],
                 step,
                 loss,
                 100 * last["validation_pk"],
                 last["threshold"],
+                f" of {last['decoder']}" if "decoder" in last else "",
                 last["seconds"],
             ),
         )

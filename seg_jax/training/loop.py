@@ -44,10 +44,10 @@ def _validates(position: Position, train: ConfigDict) -> bool:
 def _validate(trainer: Trainer, validation: Validation, inputs: Any) -> dict[str, Any]:
     """The record of the parameters as they are now."""
     position, loss = trainer.position, trainer.take_mean_loss()
-    probabilities = [o.probabilities for o in trainer.system.predict(trainer.params, inputs)]
-    if not np.isfinite(np.concatenate(probabilities)).all():
+    outputs = trainer.system.predict(trainer.params, inputs)
+    if not np.isfinite(np.concatenate([output.probabilities for output in outputs])).all():
         raise diverged("validation probabilities", position.last_epoch)
-    choice = validation.choose(probabilities, trainer.system.thresholds)
+    choice = validation.choose(outputs, trainer.system.thresholds)
     within = {"epochs_done": position.epochs + position.fraction} if position.batches else {}
     return {"epoch": position.last_epoch, **within, "step": position.steps, "loss": loss, **choice}
 

@@ -12,8 +12,9 @@ import jax
 import seg_jax
 from seg_jax import storage
 from seg_jax.data.splits import is_the_sample
+from seg_jax.metrics.baselines import baseline
 from seg_jax.metrics.predictions import Prediction
-from seg_jax.metrics.scores import score, score_no_boundaries
+from seg_jax.metrics.scores import score
 from seg_jax.metrics.table import format_table
 
 FORMAT_VERSION = 2
@@ -29,7 +30,7 @@ def _scores(predictions: Mapping[str, list[Prediction]]) -> Results:
     def by_split(scorer: Any) -> Results:
         return {s: scorer(predictions[s]) if predictions.get(s) else None for s in SCORED_SPLITS}
 
-    return {**by_split(score), "no_boundaries": by_split(score_no_boundaries)}
+    return {**by_split(score), "no_boundaries": by_split(lambda own: score(baseline(own)))}
 
 
 def score_splits(predictions: Mapping[str, list[Prediction]]) -> Results:
@@ -99,6 +100,8 @@ def summarise(results: Results) -> str:
             f"Validation chose epoch {results['best_epoch']}{step} of {results['epochs']}, and the "
             f"threshold {results['threshold']:.2f}."
         )
+    if results.get("decoder") == "expected_pk":
+        lines.append("The cuts are those with the least expected P_k.")
     if "sources" in results and (pk := validation_pk(results)) is not None:
         lines.append(f"The mean validation P_k of the sources with a weight is {100 * pk:.2f}.")
     if is_the_sample(config["data"]):

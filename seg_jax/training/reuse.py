@@ -50,8 +50,10 @@ def _corpus_key(data: ConfigDict) -> Hashable | None:
     return data.to_json(), storage.cache_folder(), storage.digest(states)
 
 
-def corpus(data: ConfigDict) -> tuple[Splits, dict[str, str]]:
+def corpus(data: ConfigDict, first_release: bool = False) -> tuple[Splits, dict[str, str]]:
     """The splits that a config's `data` section describes, and their fingerprints."""
     return made_once(
-        "corpus", _corpus_key(data), lambda: (splits := load_splits(data), fingerprints(splits))
+        "corpus",
+        None if first_release else _corpus_key(data),
+        lambda: (splits := load_splits(data, first_release=first_release), fingerprints(splits)),
     )

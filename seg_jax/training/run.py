@@ -13,12 +13,14 @@ from seg_jax.batching.rows import Sentences
 from seg_jax.config.fields import flatten, options_of, resolve
 from seg_jax.data.mixtures import Mixture, weights_of
 from seg_jax.data.splits import Splits, check_trainable, main_splitter
+from seg_jax.decoding.cutting import Cutting
+from seg_jax.errors import InputError
 from seg_jax.inference.saved_model import Model
 from seg_jax.methods.table import METHODS, BuiltMethod, build_method
 from seg_jax.metrics.segmentations import check_scorable
 from seg_jax.runtime import compilation, hosts
 from seg_jax.runtime.parallel import Tree
-from seg_jax.systems.base import Trainable
+from seg_jax.systems.base import System, Trainable
 from seg_jax.systems.network import Network
 from seg_jax.training import finetune, loop, results, reuse
 from seg_jax.training.opened_method import OpenedMethod
@@ -33,6 +35,11 @@ def _check_splits(opened: OpenedMethod, splits: Splits, config: ConfigDict) -> N
     method = opened.method
     if opened.needs_training:
         check_trainable(splits, config.data)
+    weights = weights_of(config.data)
+    if config.decoder == "either" and not any(
+        d.source is None or d.source in weights for d in splits["validation"]
+    ):
+        raise InputError("decoder is either, but there is no validation split. Name one decoder.")
     for split, documents in splits.items():
         if documents:
             method.system.check(documents, training=split == "train")
@@ -102,6 +109,18 @@ def _reuse_key(method: BuiltMethod, remat: bool, fingerprints: dict[str, str]) -
     return None
 
 
+def _untrained_cutting(
+    system: System, inputs: dict[str, Any], splits: Splits, config: ConfigDict
+) -> results.Results:
+    """The threshold and the decoder. Validation plays a part only if it is to choose that."""
+    if config.decoder != "either":
+        threshold = system.thresholds[0] if config.decoder == "threshold" else Cutting().threshold
+        return {"threshold": threshold, "decoder": config.decoder}
+    validation = Validation(splits["validation"], weights_of(config.data), config.decoder)
+    best = validation.choose(system.predict({}, inputs["validation"]), system.thresholds[:1])
+    return {"threshold": best["threshold"], "decoder": best.get("decoder", "threshold")}
+
+
 def _train(
     opened: OpenedMethod,
     inputs: dict[str, Any],
@@ -112,7 +131,8 @@ def _train(
     """The parameters that validation chooses, and what the results say of that choice."""
     system, weights = opened.method.system, weights_of(config.data)
     if not isinstance(system, Trainable):
-        return {}, {"threshold": system.thresholds[0], "best_epoch": 0, "best_step": 0, "epochs": 0}
+        choice = _untrained_cutting(system, inputs, splits, config)
+        return {}, {**choice, "best_epoch": 0, "best_step": 0, "epochs": 0}
     mixture = Mixture(splits["train"], weights)
     for name, passes in mixture.passes.items():
         logger.info("An epoch goes through %s %.2f times.", name, passes)
@@ -124,11 +144,12 @@ def _train(
         config.seed,
         opened.start and opened.start.params,
     )
-    validation = Validation(splits["validation"], weights)
+    validation = Validation(splits["validation"], weights, config.decoder)
     params, history = loop.fit(trainer, validation, inputs["validation"], workdir.path)
     best = loop.best_record(history)
     choice = {
         "threshold": best["threshold"],
+        "decoder": best.get("decoder", "threshold"),
         "best_epoch": best["epoch"],
         "best_step": best.get("step"),
     }
@@ -161,10 +182,10 @@ def train_and_evaluate(config: ConfigDict, workdir: str | os.PathLike[str]) -> r
         folder = Workdir(storage.local_path(workdir, "The workdir"), config)
     folder.choose_first_process()
     folder.check_config()
-    config = folder.pinned_config()
+    config, first_release = folder.pinned_config(), folder.began_in_first_release()
 
     with hosts.together():
-        splits, corpus_fingerprints = reuse.corpus(config.data)
+        splits, corpus_fingerprints = reuse.corpus(config.data, first_release)
         opened = OpenedMethod.of(config)
         _check_splits(opened, splits, config)
         fingerprints = corpus_fingerprints | opened.fingerprints()
@@ -183,7 +204,8 @@ def train_and_evaluate(config: ConfigDict, workdir: str | os.PathLike[str]) -> r
             "system", key, lambda: _prepare(opened, splits, config.seed)
         )
         params, choice = _train(opened, inputs, splits, config, folder)
-        model = Model(opened.method, params, choice["threshold"], main_splitter(config.data), tuned)
+        cutting = Cutting(choice["threshold"], choice["decoder"])
+        model = Model(opened.method, params, cutting, main_splitter(config.data), tuned)
         folder.save_model(model)
         folder.save_results(choice | _score(model, inputs, splits, folder) | corpus_fingerprints)
         return folder.read_results()

@@ -1,14 +1,47 @@
-"""The rule by which validation chooses a threshold, and a run's best parameters."""
+"""The rule by which validation chooses a decoder, a threshold, and a run's best parameters."""
 
 from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
+from jaxtyping import Float
 
 from seg_jax.data.document import Document
-from seg_jax.decoding.output import Probabilities
+from seg_jax.decoding.cutting import DECODERS, Cutting
+from seg_jax.decoding.output import Output
 from seg_jax.decoding.threshold import pk_by_threshold
 from seg_jax.metrics.windows import Windows
+
+# Each costs a pass over the split. Of equal scores the first wins, so even odds come first.
+_EXPECTED_PK_THRESHOLDS = (0.5, 0.4, 0.6, 0.3, 0.7)
+
+
+class _Source:
+    """The documents of one source. One with several references comes once for each."""
+
+    def __init__(self, documents: Sequence[Document], indices: Sequence[int]) -> None:
+        self._indices, references, shares = list[int](), list[tuple[int, ...]](), list[float]()
+        for index in indices:
+            own = documents[index].segments, *documents[index].other_references
+            self._indices += [index] * len(own)
+            references += own
+            shares += [1 / len(own) / len(indices)] * len(own)
+        self._windows, self._shares = Windows(references), np.array(shares)
+
+    def pk(
+        self, outputs: Sequence[Output], decoder: str, thresholds: Sequence[float]
+    ) -> Float[np.ndarray, " thresholds"]:
+        own = [outputs[index] for index in self._indices]
+        if decoder == "threshold":
+            by_document = [output.probabilities for output in own]
+            return pk_by_threshold(self._windows, by_document, thresholds, self._shares)
+        figures = []
+        for threshold in thresholds:
+            is_cut = [np.zeros(len(output.probabilities)) for output in own]
+            for flags, output in zip(is_cut, own, strict=True):
+                flags[Cutting(threshold, decoder).gaps(output)] = 1
+            figures.append(pk_by_threshold(self._windows, is_cut, [0.5], self._shares)[0])
+        return np.array(figures)
 
 
 class Validation:
@@ -17,33 +50,40 @@ class Validation:
     Args:
         documents: The validation split.
         trained_sources: Those with a weight. Any other is scored, and plays no part in the choice.
+        decoder: The config's: one of `DECODERS`, or `either`.
     """
 
     def __init__(
-        self, documents: Sequence[Document], trained_sources: Collection[str] = ()
+        self,
+        documents: Sequence[Document],
+        trained_sources: Collection[str] = (),
+        decoder: str = "threshold",
     ) -> None:
-        self._indices: dict[str | None, list[int]] = {}
+        indices: dict[str | None, list[int]] = {}
         for index, document in enumerate(documents):
-            self._indices.setdefault(document.source, []).append(index)
-        self._windows = {
-            source: Windows([documents[index].segments for index in indices])
-            for source, indices in self._indices.items()
-        }
-        self._counted = [s for s in self._indices if s is None or s in trained_sources]
+            indices.setdefault(document.source, []).append(index)
+        self._sources = {name: _Source(documents, own) for name, own in indices.items()}
+        self._counted = [name for name in indices if name is None or name in trained_sources]
+        self._decoders = DECODERS if decoder == "either" else (decoder,)
 
-    def choose(
-        self, probabilities: Sequence[Probabilities], thresholds: Sequence[float]
+    def _best(
+        self, outputs: Sequence[Output], decoder: str, thresholds: Sequence[float]
     ) -> dict[str, Any]:
-        """The lowest of the best thresholds, with its `validation_pk` and that of each source."""
-        curves = {
-            source: pk_by_threshold(
-                self._windows[source], [probabilities[i] for i in indices], thresholds
-            )
-            for source, indices in self._indices.items()
-        }
-        means = np.mean([curves[source] for source in self._counted], axis=0)
+        thresholds = thresholds if decoder == "threshold" else _EXPECTED_PK_THRESHOLDS
+        curves = {name: s.pk(outputs, decoder, thresholds) for name, s in self._sources.items()}
+        means = np.mean([curves[name] for name in self._counted], axis=0)
         best = int(means.argmin())
-        by_source = {
-            f"validation_pk/{name}": float(pk[best]) for name, pk in curves.items() if name
+        return {
+            "validation_pk": float(means[best]),
+            "threshold": thresholds[best],
+            **({} if decoder == "threshold" else {"decoder": decoder}),
+            **{f"validation_pk/{name}": float(pk[best]) for name, pk in curves.items() if name},
         }
-        return {"validation_pk": float(means[best]), "threshold": thresholds[best], **by_source}
+
+    def choose(self, outputs: Sequence[Output], thresholds: Sequence[float]) -> dict[str, Any]:
+        """The lowest of the best thresholds, with its `validation_pk` and that of each source.
+
+        It names the `decoder` too, unless that is `threshold`.
+        """
+        choices = (self._best(outputs, decoder, thresholds) for decoder in self._decoders)
+        return min(choices, key=lambda choice: choice["validation_pk"])

@@ -100,6 +100,10 @@ class Workdir:
     def _encoder_revision(self) -> str:
         return (run_record.read(self.path) or {}).get("encoder_revision", "")
 
+    @_in_the_first_process
+    def began_in_first_release(self) -> bool:
+        return self._has_begun() and run_record.is_from_first_release(self.path)
+
     def pinned_config(self) -> ConfigDict:
         """The config, at the encoder's commit that the run began with. A branch may have moved."""
         config = ConfigDict(self._config.to_dict())

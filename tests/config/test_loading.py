@@ -57,6 +57,10 @@ def test_an_override_takes_the_type_of_its_field(field, text, value):
         ({"train.learning_rate": "nan"}, "must be more than 0"),
         ({"model.dropout": "1"}, "less than 1"),
         ({"train.accumulate": "0"}, "must be more than 0"),
+        ({"train.epochs": True}, "must be a whole number"),
+        ({"seed": 10**400}, "past the limit"),
+        ({"data.encoding": "klingon"}, "data.encoding: The encoding 'klingon' is unknown"),
+        ({"decoder": "viterbi"}, "threshold, expected_pk, either"),
         ({"seed": "-1"}, "seed is -1"),
         ({"data.name": "en_town"}, "sample, en_city"),
     ],
@@ -86,3 +90,8 @@ def test_an_unknown_method_or_model_setting_names_the_valid_ones():
         build_method(default_config("lstm").to_dict())
     with pytest.raises(InputError, match=r"Did you mean model\.hidden"):
         build_method(default_config("bilstm", hiden=3).to_dict())
+
+
+def test_a_head_too_large_for_any_machine_is_refused_before_it_is_made():
+    with pytest.raises(InputError, match=r"model\.hidden is 1000000000, but must be .*at most"):
+        build_method(default_config("bilstm", hidden=10**9).to_dict())

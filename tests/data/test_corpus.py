@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from seg_jax import InputError
 from seg_jax.data.corpus import read_corpus
-from seg_jax.data.files import read_text
-from seg_jax.data.formats.lines import Wiki727KOptions
-from seg_jax.data.sentences import get_splitter
+from seg_jax.data.reading_options import ReadingOptions
+from seg_jax.text.files import read_text
+from seg_jax.text.sentences import get_splitter
 
 SENTENCES = ["The café is old.", "It sells tea.", "Rain is rare."]
 SECTIONS = [
@@ -49,7 +49,7 @@ SAVED = {
 
 
 def load(path, **options):
-    return read_corpus(path, get_splitter("builtin"), Wiki727KOptions(**options))
+    return read_corpus(path, get_splitter("builtin"), ReadingOptions(**options))
 
 
 @pytest.fixture
@@ -209,7 +209,7 @@ def test_utf8_is_never_taken_for_anything_else(tmp_path_factory, odd):
 @pytest.mark.parametrize(
     ("text", "sentences", "segments"),
     [
-        ("Hull is a port.[1]\n## B\nTwo.", ["Hull is a port.", "[1]", "Two."], (2, 1)),
+        ("Hull is a port.[1]\n## B\nTwo.", ["Hull is a port.[1]", "Two."], (1, 1)),
         ("St. Ives\n## A\nOne.\n\n![map](m.png)\n\n## B\nTwo.", ["One.", "Two."], (1, 1)),
         ("## A\nOne\n\n<br>\n## B\nTwo.", ["One", "<br>", "Two."], (2, 1)),
         (
@@ -224,12 +224,6 @@ def test_utf8_is_never_taken_for_anything_else(tmp_path_factory, odd):
 def test_markdown_loses_no_prose_and_no_boundary(read, text, sentences, segments):
     (document,) = read("a.md", text)
     assert (document.sentences, document.segments) == (sentences, segments)
-
-
-@pytest.mark.parametrize("text", ["One.\n\n##B\nTwo.", "```\ncode\n\n## B\nTwo."])
-def test_a_heading_that_markdown_does_not_see_gets_a_warning(read, text, caplog):
-    read("a.md", text)
-    assert "B' is read as text" in caplog.text
 
 
 def test_a_workdir_among_the_documents_is_not_read(tmp_path, finished_run):

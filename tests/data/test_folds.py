@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from seg_jax import InputError
-from seg_jax.data.document import Article, Section
+from seg_jax.data.article import Article, Section
 from seg_jax.data.folds import take_fold
 from seg_jax.data.splits import load_splits
 from tests import tiny

@@ -195,3 +195,10 @@ def test_without_topics_their_loss_is_dropped_and_no_transformer_runs(
     assert results["test"]["pk"] < 0.5 * results["no_boundaries"]["test"]["pk"]
     assert "topic_accuracy" not in results["test"]
     assert json.loads((tmp_path / "run/model/model.json").read_text())["learned"]["topics"] == []
+
+
+def test_topics_are_capped_at_the_commonest(tiny_system, caplog):
+    sections = [(f"rare {n}", "rain.") for n in range(1200)] + [("usual", "coin.")] * 2
+    topics = tiny_system("fast", [tiny.document(*sections)]).statistics["topics"]
+    assert (len(topics), "usual" in topics) == (1000, True)
+    assert "1201 different topics, which are capped" in caplog.text

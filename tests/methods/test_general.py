@@ -11,10 +11,8 @@ from hypothesis import strategies as st
 from seg_jax import InputError, default_config, train_and_evaluate, write_report
 from seg_jax.batching.rows import Rows, Sentences
 from seg_jax.batching.shuffled_sections import ShuffledSections
+from seg_jax.data.article import Article, Section
 from seg_jax.data.corpus import read_corpus
-from seg_jax.data.document import Article, Section
-from seg_jax.data.formats.lines import Wiki727KOptions
-from seg_jax.data.sentences import get_splitter
 from seg_jax.features.labels import HeadingWords
 from seg_jax.features.mentions import mentions
 from seg_jax.features.tokens import Uses
@@ -22,6 +20,7 @@ from seg_jax.inference.saved_model import Model
 from seg_jax.models.general import centres, pair_cosines
 from seg_jax.models.outputs import HeadOutputs
 from seg_jax.systems.losses import heading_loss
+from seg_jax.text.sentences import get_splitter
 from tests import tiny
 
 LINES = get_splitter("lines")
@@ -116,7 +115,7 @@ def headed(tiny_config, tiny_corpus, tmp_path_factory):
 
 def test_it_learns_the_headings_and_never_reads_them_to_predict(headed):
     model = Model.load(headed[0] / "run/model")
-    documents = read_corpus(headed[0] / "corpus/train.jsonl", LINES, Wiki727KOptions())
+    documents = read_corpus(headed[0] / "corpus/train.jsonl", LINES)
     system = model.method.system
     batch = tiny.batches(system, documents, 8)[0]
     logits = jax.jit(system.apply)(model.params, system.constants, batch).heading_logits

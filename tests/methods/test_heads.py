@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 
 from seg_jax import InputError
-from seg_jax.data.document import Article, Section
-from seg_jax.data.sentences import get_splitter
+from seg_jax.data.article import Article, Section
 from seg_jax.methods.table import build_method
+from seg_jax.text.sentences import get_splitter
 from tests import tiny
 
 

@@ -18,11 +18,11 @@ def test_pk_against_k_and_the_ranking_follow_the_protocol(made_up_run, compare):
     made_up_run("bilstm.py", 6, seed=1)
     (comparison,) = compare()
     lines = drawn(figures.pk_against_k(comparison).axes[0])
-    assert lines["No boundaries"][:5] == [50, 100, 100, 100, 0]
-    assert lines["BiLSTM"][:5] == pytest.approx([20, 40, 40, 40, 0])
+    assert lines["No boundaries"] == pytest.approx([50, 100, 100, 100])  # Then no window is left.
+    assert lines["BiLSTM"] == pytest.approx([20, 40, 40, 40])
     ranks = {name: list(found.values()) for name, found in comparison.rankings().items()}
-    assert list(ranks) == ["standard", "k2", "k10", "lee2023", "koshorek"]
-    assert (ranks["k2"], ranks["k10"]) == ([(2, 0.5), (1, 0.2)], [(1, 0), (1, 0)])
+    assert list(ranks) == ["standard", "k2", "lee2023", "koshorek", "superdialseg"]
+    assert ranks["k2"] == [(2, 0.5), (1, 0.2)]
     assert [draw(comparison) for draw in (figures.windows, figures.tuning, figures.tasks)] == [
         None
     ] * 3

@@ -10,7 +10,7 @@ from scipy import stats
 import seg_jax
 from seg_jax import InputError
 from seg_jax.config.fields import flatten
-from seg_jax.metrics.scores import paired_bootstrap
+from seg_jax.metrics.bootstrap import paired_bootstrap
 from seg_jax.reports import outside, papers, spreadsheet, table
 from seg_jax.reports.rows import Row
 from seg_jax.reports.runs import Run
@@ -32,7 +32,7 @@ def test_validation_chooses_by_its_mean_even_where_the_test_split_disagrees(made
     assert (row["system"], row["choice"], row["seeds"]) == ("BiLSTM", "dropout=0.5", 2)
     assert (row["pk"], row["pk_std"]) == pytest.approx((0.15, 0.1 / 2**0.5))
     assert (baseline["pk"], baseline["pk_std"], row["p_value"]) == (0.5, None, None)
-    assert texts([comparison])["BiLSTM"] == ["15.00 ± 7.07", "0.00 ± 0.00", "15.00 ± 7.07", "best"]
+    assert texts([comparison])["BiLSTM"] == ["15.00 ± 7.07"] * 3 + ["best"]
     assert list(texts(compare())) == ["No boundaries", "BiLSTM, dropout=0.5", "BiLSTM, dropout=0.2"]
 
 
@@ -53,7 +53,7 @@ def test_the_paired_bootstrap_agrees_with_a_t_test_on_many_documents():
 
 
 def test_chance_is_rarely_significant_on_a_few_documents(monkeypatch):
-    monkeypatch.setattr("seg_jax.metrics.scores._RESAMPLES", 99)
+    monkeypatch.setattr("seg_jax.metrics.bootstrap._RESAMPLES", 99)
     chance = np.random.default_rng(0).normal(size=(300, 7))
     assert np.mean([paired_bootstrap(row, np.ones(7)) <= 0.05 for row in chance]) < 0.07
 
@@ -64,9 +64,14 @@ def test_settings_are_compared_on_the_seeds_that_all_have(made_up_run, compare):
     made_up_run("bilstm.py", 1, 0.15, model__dropout=0.5)
     comparisons = compare(["model.dropout"])
     assert comparisons[0].best.choice == "dropout=0.2"
-    assert "Under k10, 10 document(s) are too short" in " ".join(
-        table.build_table(comparisons).notes
-    )
+
+
+def test_a_k_at_which_most_documents_have_no_window_is_left_out(made_up_run, compare):
+    made_up_run("bilstm.py", 1)
+    built = table.build_table(compare())
+    assert built.columns == [["P_k", "P_k^2", "WindowDiff", "p"]]
+    assert "k10 is left out" in " ".join(built.notes)
+    assert [name for name, cells in built.lines.items() if any(c.best for c in cells)] == ["BiLSTM"]
 
 
 def test_a_corpus_is_known_by_its_content_and_not_by_its_folders_name(made_up_run, compare):
@@ -87,7 +92,7 @@ def test_the_papers_figure_stands_only_beside_a_full_corpus(made_up_run, compare
     made_up_run("dot_bilstm.py:en_city", 6, data__path="/corpora/subset")
     lines = texts(compare())
     assert [c.corpus.name for c in compare()] == ["en_city", "subset"]
-    assert lines["Dot-BiLSTM, tuned"][:3] == ["10.00 [8.68]", "0.00 [8.62]", "10.00 [5.12]"]
+    assert lines["Dot-BiLSTM, tuned"][:3] == ["10.00 [8.68]", "10.00 [5.12]", "10.00"]
     assert lines["Dot-BiLSTM, tuned"][4] == "30.00"
     assert (lines["Dot-BiLSTM, frozen"][0], lines["BiLSTM"][0]) == ("20.00", "20.00")
     assert lines["BiLSTM"][4:] == [""] * 4
@@ -151,7 +156,7 @@ def test_other_systems_are_matched_by_id_or_else_by_order(made_up_run, compare, 
 def test_names_stay_text_in_latex_and_in_a_spreadsheet():
     name = "[a]_b & 5% \\input{x} $^~#--\n<"
     found = table.as_latex(
-        table.Table([name], ["P_k"], {name: [table.Cell("1 ± 2", "3", True)]}, [])
+        table.Table([name], [["P_k"]], {name: [table.Cell("1 ± 2", "3", True)]}, [])
     )
     escaped = (
         r"{[}a{]}\_b \& 5\% \textbackslash{}input\{x\} \$\textasciicircum{}\textasciitilde{}\#-{}- "

@@ -37,3 +37,13 @@ jax.jit(lambda x: x * 3)(1.0)
     done = commands.run("-c", script, JAX_COMPILATION_CACHE_DIR=str(tmp_path), **variables)
     assert done.returncode == 0, done.stderr
     assert {path.name.partition("-")[0] for path in tmp_path.iterdir()} == {"jit_abs"}
+
+
+def test_a_cut_entry_is_replaced(empty_cache, monkeypatch):
+    monkeypatch.delenv("JAX_COMPILATION_CACHE_DIR")
+    commands.run("-c", SCRIPT)
+    for entry in (empty_cache / "compiled").iterdir():
+        entry.write_bytes(entry.read_bytes()[:100])
+    mending, mended = (commands.run("-c", SCRIPT) for _ in range(2))
+    assert "cache_misses" in mending.stdout
+    assert ("cache_misses" in mended.stdout, mended.stderr) == (False, "")

@@ -6,12 +6,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from seg_jax import InputError
-from seg_jax.data.sentences import get_splitter
+from seg_jax.decoding.cutting import Cutting
 from seg_jax.decoding.output import Output
 from seg_jax.encoders import pretrained
 from seg_jax.segmenting.options import Options
 from seg_jax.segmenting.reading import Reading
-from seg_jax.segmenting.units import find_units
+from seg_jax.text.layout import find_layout
+from seg_jax.text.sentences import get_splitter
+from seg_jax.text.units import find_units
 
 FOUR = "Aaaa aaa. Bbbb bbb. Cccc ccc. Dddd ddd."
 PARTS = [
@@ -32,13 +34,15 @@ TEXTS = st.lists(st.sampled_from(PARTS) | st.text(st.characters(), max_size=6), 
 )
 
 
-def cut(text, probabilities=None, **options):
+def cut(text, probabilities=None, decoder="threshold", **options):
     options = Options(**options)
-    units = find_units(text, None if options.unit == "line" else get_splitter("builtin"))
+    by_line = options.unit == "line"
+    splitter = get_splitter("lines" if by_line else "builtin")
+    units = find_units(find_layout(text, by_line=by_line), splitter)
     if probabilities is None:
         probabilities = np.random.default_rng(len(text)).random(len(units))[1:]
     output = Output(np.array(probabilities)[: max(0, len(units) - 1)])
-    return Reading.of(units, output, 0.5, options).cut(options)
+    return Reading.of(units, output, Cutting(0.5, decoder), options).cut(options)
 
 
 def texts(*arguments, **options):
@@ -58,13 +62,16 @@ def awkward_count(text):
     st.none() | st.integers(3, 20),
     st.sampled_from(["auto", "sentence", "paragraph", "line"]),
     st.sampled_from([None, "threshold", "mean_chars"]),
+    st.sampled_from(["threshold", "expected_pk"]),
 )
-def test_segments_tile_any_text_within_any_limits(text, max_chars, share, max_tokens, unit, knob):
+def test_segments_tile_any_text_within_any_limits(
+    text, max_chars, share, max_tokens, unit, knob, decoder
+):
     size = int(share * (max_chars or 30))
     options = {knob: {"threshold": share, "mean_chars": max(size, 1)}[knob]} if knob else {}
     if max_tokens:
         options |= {"max_tokens": max_tokens, "tokenizer": awkward_count}
-    segments = cut(text, max_chars=max_chars, min_chars=size, unit=unit, **options)
+    segments = cut(text, None, decoder, max_chars=max_chars, min_chars=size, unit=unit, **options)
     assert "".join(s.text for s in segments) == (text if text.strip() else "")
     for s in segments:
         assert s.text == text[s.start : s.end] != ""

@@ -4,6 +4,7 @@ import concurrent.futures
 import copy
 import logging
 import pickle
+from pathlib import Path
 
 import jax
 import numpy as np
@@ -56,7 +57,7 @@ def test_a_short_text_gets_a_short_row_whose_padding_has_no_tokens(segmenter, mo
     monkeypatch.setattr(
         Prepared, "collate", lambda *given: batches.append(collate(*given)) or batches[-1]
     )
-    segmenter.segment("rain " * 1000)
+    segmenter.segment_units(["rain " * 1000])
     (batch,) = batches
     assert batch["document_ids"].shape == (1, 16)
     assert np.count_nonzero(batch["features"][-1]["tokens"]) == 1000
@@ -103,6 +104,50 @@ def test_bad_input_is_named(segmenter):
         segmenter.segment_many([WEATHER, "rain"], num_segments=3)
     with pytest.raises(seg_jax.InputError, match="list of texts"):
         segmenter.segment_many(WEATHER)
+
+
+def test_ready_made_units_are_kept_as_they_are_with_their_times(segmenter):
+    lines = ["# rain snow. Wind frost.\n\nrain.", *(WEATHER + TRADE).splitlines()]
+    units = [{"text": text, "start": n, "end": n + 1} for n, text in enumerate(lines)]
+    found = segmenter.segment_units(units)
+    assert [(s.unit_range, s.start_time, s.end_time) for s in found] == [
+        (range(5), 0, 5),
+        (range(5, 9), 5, 9),
+    ]
+    assert "".join(segment.text for segment in found) == "\n".join(lines)
+    each = segmenter.segment_units(["", "rain", " ", ""], num_segments=4)
+    assert [list(segment.unit_range) for segment in each] == [[0], [1], [2], [3]]
+    with pytest.raises(seg_jax.InputError, match="unit 1: it must be a string"):
+        segmenter.segment_units(["rain", None])
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda ids: np.array([ids]),
+        lambda ids: [ids],
+        lambda ids: {"input_ids": np.array([ids])},
+        lambda ids: np.int64(len(ids)),
+    ],
+)
+def test_a_tokenizer_may_return_a_batch_of_one(segmenter, wrap):
+    def tokenizer(text):
+        return wrap([0] * len(text.split()))
+
+    assert lengths(segmenter.segment(WEATHER, max_tokens=5, tokenizer=tokenizer)) == [1] * 4
+
+
+def test_a_special_token_in_the_text_is_text_to_tiktoken(segmenter):
+    tiktoken = pytest.importorskip("tiktoken", reason="comes with the `llama-index` extra")
+    by_byte = tiktoken.Encoding(
+        "bytes",
+        pat_str=r"\S+|\s",
+        mergeable_ranks={bytes([n]): n for n in range(256)},
+        special_tokens={"<|endoftext|>": 256},
+    )
+    text = (Path(__file__).parents[1] / "cases/segment/endoftext.txt").read_text()
+    found = segmenter.segment(text, max_tokens=60, tokenizer=by_byte)
+    assert max(len(segment.text) for segment in found) <= 60
 
 
 # A search for a later chunk's text would find it inside an earlier one.

@@ -48,13 +48,16 @@ def test_every_method_overfits_and_its_moved_model_repeats_its_predictions(
     for split in ("train", "validation", "test"):
         (tmp_path / f"{split}.json").write_text(json.dumps(records))
     steps = {"train__epochs": 30, "train__patience": 30, "train__batch_size": 1}
-    if name in ("no_boundaries", "texttiling", "topictiling"):
+    blind = ("equal_parts", "random_cuts")
+    if name in ("no_boundaries", *blind, "texttiling", "topictiling"):
         steps = {"train__epochs": 1}
     config = tiny_config(name, data__path=tmp_path, **steps, **variant)
     results = train_and_evaluate(config, tmp_path / "run")
     ratio = results["test"]["pk"] / results["no_boundaries"]["test"]["pk"]
     if name == "no_boundaries":
         assert ratio == 1
+    elif name in blind:
+        assert results["test"]["precision"] == results["test"]["recall"] < 1
     elif name != "topictiling":  # LDA can't part topics that are in every document.
         assert ratio < (0.7 if name in ("sector", "texttiling") else 0.3)
     if name in ("pairseg", "sector", "transformer2", "fast", "best"):

@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from seg_jax.decoding.cutting import Cutting
 from seg_jax.decoding.output import Output
-from seg_jax.decoding.threshold import SEARCHED_THRESHOLDS, decode
+from seg_jax.decoding.threshold import SEARCHED_THRESHOLDS
 from seg_jax.metrics import pk
 from seg_jax.metrics.windows import Windows
 from seg_jax.training.validation import Validation
@@ -19,12 +20,14 @@ def document(segments, source=None):
 
 
 def search(references, probabilities):
-    choice = Validation(list(map(document, references))).choose(probabilities, SEARCHED_THRESHOLDS)
+    validation = Validation(list(map(document, references)))
+    choice = validation.choose(list(map(Output, probabilities)), SEARCHED_THRESHOLDS)
     return choice["threshold"], choice["validation_pk"]
 
 
 def test_only_a_strictly_greater_probability_cuts():
-    assert decode(document([4]), Output(np.float32([0.25, 0.5, 0.75])), 0.5).predicted == (3, 1)
+    output = Output(np.float32([0.25, 0.5, 0.75]))
+    assert Cutting(0.5).decode(document([4]), output).predicted == (3, 1)
 
 
 def test_sources_count_equally_however_large_and_one_without_weight_not_at_all():
@@ -35,8 +38,8 @@ def test_sources_count_equally_however_large_and_one_without_weight_not_at_all()
         "large": [0.4, 0, 0.9, 0, 0],
         "idle": [0.6, 0.6, 0, 0.6, 0.6],
     }
-    probabilities = [np.float64(gaps[d.source]) for d in documents]
-    assert Validation(documents, ["small", "large"]).choose(probabilities, (0.2, 0.5, 0.7)) == {
+    outputs = [Output(np.float64(gaps[d.source])) for d in documents]
+    assert Validation(documents, ["small", "large"]).choose(outputs, (0.2, 0.5, 0.7)) == {
         "threshold": 0.2,
         "validation_pk": (0 + 0.25) / 2,
         "validation_pk/small": 0,
@@ -76,3 +79,14 @@ def test_one_pass_equals_scoring_each_threshold_apart(data, k):
     levels = np.array(data.draw(st.lists(st.integers(0, 3), min_size=size, max_size=size)))
     expected = windows.rates(levels > np.arange(3)[:, None])[0].mean(axis=-1)
     assert windows.pk_by_level(levels, 3) == pytest.approx(expected)
+
+
+def test_the_other_decoder_is_chosen_only_where_the_config_asks():
+    # The boundary's probability is spread over so many gaps that no threshold cuts just once.
+    documents, outputs = [document([20, 20])], [Output(np.r_[[0] * 17, [0.2] * 5, [0] * 17])]
+    plain, either = (
+        Validation(documents, decoder=name).choose(outputs, SEARCHED_THRESHOLDS)
+        for name in ("threshold", "either")
+    )
+    assert (plain.get("decoder"), either["decoder"]) == (None, "expected_pk")
+    assert either["validation_pk"] < plain["validation_pk"]

@@ -1,48 +1,51 @@
 """Corpora with a sentence a line and separator lines between segments: Choi and Wiki-727K."""
 
-import dataclasses
 import logging
 import re
 
-from seg_jax.data.document import Article, Section
+from seg_jax.data.article import Article, Section
+from seg_jax.data.reading_options import ReadingOptions
 from seg_jax.errors import InputError
 
 logger = logging.getLogger(__name__)
 
-_SEPARATOR = re.compile(r"={8,}(?:\s*,\s*(?P<level>\d{1,3})\s*,.*)?")
+_SEPARATOR = re.compile(r"={5,}+(?:\s*,\s*(?P<level>\d{1,3})\s*,)?(?P<title>.*)")
+_LIKE_A_SEPARATOR = re.compile(r"(?:[=\uff1d] ?){3}.*|-{8,}")
 _PLACEHOLDER = re.compile(r"\*\*\*(?:list|formula|codice)\*\*\*\.?", re.IGNORECASE)
+_INVISIBLE = "\ufeff\u200b"  # As where files have been joined.
 
 
-@dataclasses.dataclass(frozen=True)
-class Wiki727KOptions:
-    """Which of a Wiki-727K file's sections count. Published figures differ in both.
-
-    Attributes:
-        preface: Whether to keep the text before the first heading, which has level 1.
-        max_level: The deepest heading that is a boundary, or 0 for all. The top level is 2.
-    """
-
-    preface: bool = True
-    max_level: int = 0
+class NoSeparatorError(InputError):
+    """A file has lines, and no separator."""
 
 
-def read_lines(text: str, name: str, options: Wiki727KOptions) -> Article:
+def read_lines(text: str, name: str, options: ReadingOptions) -> Article:
     """The article in a Wiki-727K file, or in a Choi file, whose separators have no level."""
     sections: list[list[str]] = [[]]
-    has_separator, keep_section = False, True
-    for line in map(str.strip, text.split("\n")):
-        if separator := _SEPARATOR.fullmatch(line):
-            level = int(separator["level"] or 0)
+    openings: list[tuple[str | None, int | None]] = [(None, None)]
+    has_separator, keep_section, doubts = False, True, []
+    for number, line in enumerate(map(str.strip, text.split("\n")), start=1):
+        bare = line.strip(_INVISIBLE).strip()
+        if separator := _SEPARATOR.fullmatch(bare):
+            level, title = int(separator["level"] or 0), separator["title"].strip("=., \t")
             has_separator, keep_section = True, options.preface or level != 1
-            if not 0 < options.max_level < level:
+            if not 0 < options.wiki727k_max_level < level:
                 sections.append([])
-        elif line and keep_section and not _PLACEHOLDER.fullmatch(line):
+                openings.append((title if title and level != 1 else None, level or None))
+        elif bare and keep_section and not _PLACEHOLDER.fullmatch(bare):
             sections[-1].append(line)
+            doubts += [number] if _LIKE_A_SEPARATOR.fullmatch(bare) else []
     if sections[0] and not has_separator:
-        raise InputError(
+        raise NoSeparatorError(
             "no line marks a segment. Separate segments with ========== (Choi) or "
             "========,LEVEL,TITLE. (Wiki-727K), or name the file .md, .json or .jsonl if it is "
             "one of those."
+        )
+    if doubts:
+        logger.warning(
+            "%s: %d line(s), such as line %d, are read as text. A separator starts with at least "
+            "five = in a row.",
+            *(name, len(doubts), doubts[0]),
         )
     if len(sections[0]) == 1:
         logger.warning(
@@ -50,4 +53,9 @@ def read_lines(text: str, name: str, options: Wiki727KOptions) -> Article:
             "title, delete it.",
             name,
         )
-    return Article(name, [Section("\n".join(lines)) for lines in sections], paragraph_break=None)
+    parts = zip(sections, openings, strict=True)
+    return Article(
+        name,
+        [Section("\n".join(lines), None, *opening) for lines, opening in parts],
+        paragraph_break=None,
+    )

@@ -1,57 +1,90 @@
 """Markdown, in which each heading opens a section, gives its topic, and is left out of the text."""
 
+import dataclasses
+import itertools
 import logging
 import re
+from collections.abc import Iterator, Sequence
 
 from markdown_it import MarkdownIt
 
-from seg_jax.data.document import Article, Section
+from seg_jax.data.article import Article, Section
+from seg_jax.text.blocks import Block
+from seg_jax.text.layout import Layout, find_layout
 
 logger = logging.getLogger(__name__)
 
-# An HTML block would swallow a heading on the line below it.
-_PARSER = MarkdownIt("commonmark").enable("table").disable("html_block")
-_FRONT_MATTER = r"\A\s*(?:---|\+\+\+)[ \t]*\n[\w-]+ ?[:=].*?\n(?:---|\+\+\+|\.\.\.)[ \t]*$"
-_COMMENT = r"(?<!`)<!--(?:(?!<!--).)*?-->"
-_IMAGE = r"!\[[^][\n]*\]\([^()\n]*\)"
-_HIDDEN = re.compile(rf"{_FRONT_MATTER}|{_COMMENT}|\[{_IMAGE}\]\([^()\n]*\)|{_IMAGE}", re.S | re.M)
-_BARE_TITLE = re.compile(r"(?:\b[A-Z][a-z]?\. |\.\w|[^\n.!?。]){0,100}")
-_LIKE_A_HEADING = re.compile(r"^#{2,6}[^#\n].*", re.M)
+_INLINE = MarkdownIt("commonmark")
+_IN_A_UNIT = ("prose", "item", "whole", "label")
+_LIKE_A_HEADING = re.compile(
+    r"^[\ufeff\u200b>*+ \t-]*+[#\uff03]{1,6}+[^\n\d].*|(?<!`)<h[1-6]\b.*",
+    re.MULTILINE | re.IGNORECASE,
+)
+# One fence was left open, and so it runs on to the end of the next block of code.
+_OPENS_TWICE = re.compile(r"\s*(`{3,}+|~{3,}+)(?>.*?\n(#{1,6} [^\n]*)).*?\n\1\w", re.DOTALL)
+
+
+def _doubts(layout: Layout) -> Iterator[tuple[int, str]]:
+    """The offset of each line that may be meant as a heading, and why it is not one."""
+    text = layout.visible
+    for above, block in itertools.pairwise([None, *layout.blocks]):
+        if block.kind == "whole":
+            if swallowed := _OPENS_TWICE.match(text, block.start, block.end):
+                yield swallowed.start(2), "Close the code fence above it."
+        elif block.kind == "heading" and not block.level and above and above.kind in _IN_A_UNIT:
+            yield block.start, "It is taken for a title, and left out. Mark headings with #."
+        elif block.kind in _IN_A_UNIT:
+            for line in _LIKE_A_HEADING.finditer(text, block.start, block.end):
+                yield (
+                    line.start(),
+                    "A heading has a line to itself, no indent, and a space after its #.",
+                )
+        is_underline = block.kind == "rule" and set(block.text) in ({"-"}, {"="})
+        if is_underline and above and above.kind in _IN_A_UNIT and above.end + 1 == block.start:
+            start = text.rfind("\n", 0, above.end) + 1
+            yield start, "An underlined heading is short, and has no full stop. Use # instead."
+
+
+def _warn_of_missed_headings(layout: Layout, name: str) -> None:
+    if doubts := list(_doubts(layout)):
+        offset, reason = doubts[0]
+        number, line = (
+            layout.text.count("\n", 0, offset) + 1,
+            layout.text[offset:].split("\n", 1)[0],
+        )
+        others = f", nor are {len(doubts) - 1} more like it" if len(doubts) > 1 else ""
+        logger.warning(
+            "%s, line %d: %.40r is no boundary%s. %s", name, number, line, others, reason
+        )
+
+
+def _words(heading: Block) -> str | None:
+    """A heading's words without their markup."""
+    children = _INLINE.parseInline(heading.text)[0].children or []
+    shown = (child.content for child in children if child.type != "html_inline")
+    return " ".join("".join(shown).split()) or None
+
+
+def _section(layout: Layout, heading: Block | None, body: Sequence[Block]) -> Section:
+    start, end = (body[0].start, body[-1].end) if body else (0, 0)
+    blocks = [dataclasses.replace(b, start=b.start - start, end=b.end - start) for b in body]
+    words, level = (_words(heading), heading.level) if heading else (None, None)
+    return Section(layout.visible[start:end], words and words.lower(), words, level, blocks=blocks)
 
 
 def read_markdown(text: str, name: str) -> Article:
-    text = _HIDDEN.sub("", text)
-    lines = text.split("\n")
-    tokens = _PARSER.parse(text)
-    levels: list[str] = []
-    topics: list[str | None] = [None]
-    bodies: list[list[str]] = [[]]
-    for index, token in enumerate(tokens):
-        if token.level or token.map is None or token.type == "hr":
-            continue
-        block = "\n".join(lines[slice(*token.map)]).strip()
-        if token.type != "heading_open":
-            bodies[-1].append(block)
-            is_code = token.type == "fence" and block.endswith(token.markup)
-            if not is_code and (missed := _LIKE_A_HEADING.search(block)):
-                logger.warning(
-                    "%s: %.40r is read as text. A heading needs a space after its marks, and any "
-                    "code fence above it closed.",
-                    *(name, missed[0]),
-                )
-        elif token.markup == "-" and re.search(r"\n|\w\w\.$", tokens[index + 1].content):
-            # Prose with a rule directly below it, which CommonMark takes for a heading.
-            bodies[-1].append(tokens[index + 1].content)
-        else:
-            words = "".join(child.content for child in tokens[index + 1].children or [])
-            levels.append(token.tag)
-            topics.append(" ".join(words.lower().split()) or None)
+    layout = find_layout(text)
+    _warn_of_missed_headings(layout, name)
+    headings: list[Block | None] = [None]
+    bodies: list[list[Block]] = [[]]
+    for block in layout.blocks:
+        if block.level:
+            headings.append(block)
             bodies.append([])
-    texts = ["\n\n".join(blocks) for blocks in bodies]
-
-    # A title, marked or not, is neither a topic nor a sentence.
-    if levels and _BARE_TITLE.fullmatch(texts[0]):
-        texts[0] = ""
-    if len(levels) > 1 and levels[0] == "h1" and levels.count("h1") == 1:
-        topics[1] = None
-    return Article(name, [Section(*section) for section in zip(texts, topics, strict=True)])
+        elif block.kind in _IN_A_UNIT:
+            bodies[-1].append(block)
+    sections = [_section(layout, *pair) for pair in zip(headings, bodies, strict=True)]
+    levels = [section.level for section in sections[1:]]
+    if len(levels) > 1 and levels[0] == 1 and levels.count(1) == 1:  # A title names no topic.
+        sections[1] = dataclasses.replace(sections[1], topic=None, heading=None)
+    return Article(name, sections)

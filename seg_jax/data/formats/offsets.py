@@ -10,8 +10,8 @@ import logging
 import re
 from collections.abc import Sequence
 
-from seg_jax.data.sentences import Span
 from seg_jax.errors import InputError
+from seg_jax.text.sentences import Span
 
 logger = logging.getLogger(__name__)
 

@@ -65,7 +65,7 @@ class _GapReader(PairSystem):
 
 
 class CrossSegment(Method):
-    context: int = option(2, above=0)
+    context: int = option(2, above=0, at_most=1_024)
 
     def build(self, encoder: EncoderSource) -> PairSystem:
         if self.context % 2:

@@ -33,8 +33,8 @@ _AT_ONE_HALF = Threshold((0.5,))  # The papers search no threshold for their Tra
 
 
 class LSTMOptions(Method):
-    hidden: int = option(128, above=0)
-    layers: int = option(2, above=0)
+    hidden: int = option(128, above=0, at_most=16_384)
+    layers: int = option(2, above=0, at_most=256)
     dropout: float = option(0.2, at_least=0, below=1)
 
 
@@ -66,9 +66,9 @@ class _LimitedDocuments(WholeDocuments):
 
 
 class _TransformerOptions(Method):
-    layers: int = option(5, above=0)
-    heads: int = option(8, above=0)
-    feed_forward: int = option(1024, above=0)
+    layers: int = option(5, above=0, at_most=256)
+    heads: int = option(8, above=0, at_most=1_024)
+    feed_forward: int = option(1024, above=0, at_most=65_536)
     dropout: float = option(0.2, at_least=0, below=1)
 
     def _sizes(self, width: int) -> tuple[int, int, int, float]:
@@ -81,7 +81,7 @@ class _TransformerOptions(Method):
 
 
 class TransformerMethod(_TransformerOptions):
-    max_sentences: int = option(1024, above=0)
+    max_sentences: int = option(1024, above=0, at_most=1_000_000)
 
     def build(self, encoder: EncoderSource) -> Network:
         return Network(
@@ -107,7 +107,7 @@ class Transformer2Method(_TransformerOptions):
     heads = 24
     dropout = 0.1
     keep_non_boundaries: float = option(0.3, above=0, at_most=1)
-    max_sentences: int = option(1024, above=0)
+    max_sentences: int = option(1024, above=0, at_most=1_000_000)
 
     def _loss(self, outputs: Any, batch: losses.Batch, key: PRNGKeyArray) -> tuple[Scalar, Scalar]:
         """Every boundary, a random share of the other gaps, and every sentence's topic."""

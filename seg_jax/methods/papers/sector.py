@@ -41,8 +41,8 @@ def bloom(sentences: list[str]) -> Float[np.ndarray, "n bits"]:
 class SectorMethod(Method):
     features: str = option("words", choices=("words", "bloom"))
     word_vectors: str = option("", path=True)
-    hidden: int = option(256, above=0)
-    embedding: int = option(128, above=0)
+    hidden: int = option(256, above=0, at_most=16_384)
+    embedding: int = option(128, above=0, at_most=16_384)
     dropout: float = option(0.5, at_least=0, below=1)
     deviation: str = option("bidirectional", choices=DEVIATIONS)
     dropped_components: int = option(0, at_least=0, at_most=15)

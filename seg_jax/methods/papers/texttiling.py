@@ -32,7 +32,7 @@ class TextTiling(Method):
 
     features: str = option("words", choices=("words", "sentences"))
     window: int = option(6, above=0)
-    smoothing: int = option(3, above=0)
+    smoothing: int = option(3, above=0, at_most=10_000)
     stop_share: float = option(0.05, above=0, at_most=1)
 
     def _cut(self, documents: Iterable[Any]) -> list[Output]:

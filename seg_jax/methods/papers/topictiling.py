@@ -48,9 +48,9 @@ def _known_words(documents: Sequence[Document], vocabulary: list[str]) -> list[l
 class TopicTiling(Method):
     """Fits LDA to whole documents, and never sees their boundaries."""
 
-    topics: int = option(100, above=0)
+    topics: int = option(100, above=0, at_most=10_000)
     window: int = option(2, above=0)
-    iterations: int = option(50, above=0)
+    iterations: int = option(50, above=0, at_most=1_000_000)
     stop_share: float = option(0.05, above=0, at_most=1)
 
     @property

@@ -1,5 +1,6 @@
 import collections
 import functools
+import itertools
 import json
 import lzma
 
@@ -7,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from nltk.tokenize import punkt
 
-from seg_jax.data.punkt import PARAMETERS
-from seg_jax.data.sentences import BLANK_LINE, get_splitter
+from seg_jax.text.punkt import PARAMETERS, sentence_ends
+from seg_jax.text.sentences import trimmed
 
 WORDS = ["Dr", "e.g", "J", "U.S", "The", "the", "Smith", "However", "12", "3.5", "x-St", "No", "é"]
 MARKS = [*".....?!,;:\"'()[]-*@&`\u201d\xab", "--", "...", ". ", ". ", " ", " ", "  "]
@@ -25,8 +26,10 @@ def oracle():
 
 
 def check(paragraph):
-    found = [paragraph[a:b] for a, b in get_splitter("builtin")(paragraph, BLANK_LINE)]
-    assert found == [sentence.strip() for sentence in oracle().tokenize(paragraph.strip())]
+    paragraph = paragraph.strip()
+    edges = itertools.pairwise([0, *sentence_ends(paragraph), len(paragraph)])
+    found = [paragraph[start:end] for start, end in trimmed(paragraph, edges)]
+    assert found == [sentence.strip() for sentence in oracle().tokenize(paragraph)]
 
 
 @settings(max_examples=1000)

@@ -37,12 +37,14 @@ def _normalized(token: str, *, keep_period: bool) -> str:
     return token.lower() if keep_period or token == "." else token.lower().removesuffix(".")
 
 
-class _Rules:
+class Rules:
+    """What Punkt has learned of English words."""
+
     def __init__(self) -> None:
         stored = json.loads(PARAMETERS.read_bytes())
         self._abbreviations = set(stored["abbreviations"])
         self._collocations = set(stored["collocations"])
-        self._pair_starts = {f"{pair.partition(' ')[0]}." for pair in self._collocations}
+        self._unusual = self._abbreviations | {pair.split()[0] for pair in self._collocations}
         self._starters = set(stored["sentence_starters"])
         self._orthography = stored["orthography"]
 
@@ -53,22 +55,31 @@ class _Rules:
         word = token[:-1].lower()
         return self._abbreviations.isdisjoint((word, word.rpartition("-")[2]))
 
+    def is_abbreviation(self, word: str) -> bool:
+        return word.lower() in self._abbreviations
+
+    def is_plain_word(self, word: str) -> bool:
+        """Whether a full stop after a word ends a sentence, whatever follows it."""
+        return len(word) > 1 and word.isalpha() and word.lower() not in self._unusual
+
+    def is_opener(self, word: str) -> bool:
+        """Whether a word has a capital only because it opens a sentence."""
+        cases = self._orthography.get(word.lower(), 0)
+        is_no_name = cases & _LOWER and not cases & _UPPER_INSIDE
+        return word[:1].isupper() and bool(is_no_name or word.lower() in self._starters)
+
     def ends_sentence(self, token: str, following: str) -> bool:
         by_itself = self._ends_by_itself(token)
         if not token.endswith("."):
             return by_itself
-        is_word = len(token) > 2 and token[0].isalpha()
-        if by_itself and is_word and token.lower() not in self._pair_starts:
-            return True  # The usual case, which the rules below would leave as it is.
         word = _normalized(token, keep_period=False)
         next_word = _normalized(following, keep_period=not self._ends_by_itself(following))
         if f"{word} {next_word}" in self._collocations:
             return False
         cases, capital = self._orthography.get(next_word, 0), following[0].isupper()
         initial = bool(_INITIAL.fullmatch(token))
-        is_opener = capital and cases & _LOWER and not cases & _UPPER_INSIDE
         if not by_itself:
-            return not initial and bool(is_opener or (capital and next_word in self._starters))
+            return not initial and capital and self.is_opener(next_word[0].upper() + next_word[1:])
         if not initial and word != "##number##":
             return True
         continues = following in (";", ":", ",", ".", "!", "?") or (
@@ -77,28 +88,32 @@ class _Rules:
         return not continues and not (initial and capital and not cases & _LOWER)
 
 
-_rules = functools.cache(_Rules)
+rules = functools.cache(Rules)
 
 
-def _candidates(text: str) -> Iterator[re.Match[str]]:
-    """Each word's part up to its last mark that may end a sentence. Most words have no mark."""
-    position = 0
-    while mark := _MARK.search(text, position):
-        if word := _CANDIDATE.match(text, text.rfind(" ", 0, mark.start()) + 1):
-            yield word
-        position = text.find(" ", mark.end()) + 1 or len(text)
+def _ends_in_word(text: str, start: int) -> Iterator[int]:
+    """The offsets just past the marks that end sentences, in the word at `start`."""
+    if not (word := _CANDIDATE.match(text, start)):
+        return
+    candidates = [(word.end(), word[0] + word[1])]
+    if len(word[0]) > 1 and (leading := _LEADING_MARK.match(word[0])):
+        candidates.insert(0, (start + 1, leading[0]))
+    for end, context in candidates:
+        pairs = itertools.pairwise(_TOKEN.findall(context))
+        if any(itertools.starmap(rules().ends_sentence, pairs)):
+            yield end
 
 
 def _mark_ends(text: str) -> Iterator[int]:
-    """The offsets just past the marks that end sentences."""
-    ends_sentence = _rules().ends_sentence
-    for word in _candidates(text):
-        candidates = [(word.end(), word[0] + word[1])]
-        if len(word[0]) > 1 and (leading := _LEADING_MARK.match(word[0])):
-            candidates.insert(0, (word.start() + 1, leading[0]))
-        for end, context in candidates:
-            if any(itertools.starmap(ends_sentence, itertools.pairwise(_TOKEN.findall(context)))):
-                yield end
+    """The offsets just past the marks that end sentences. Most words have no mark."""
+    is_plain_word, position = rules().is_plain_word, 0
+    while mark := _MARK.search(text, position):
+        start, end = text.rfind(" ", 0, mark.start()) + 1, mark.end()
+        position = text.find(" ", end) + 1 or len(text)
+        if position == end + 1 < len(text) and is_plain_word(text[start : end - 1]):
+            yield end  # The usual case, and much the quickest.
+        else:
+            yield from _ends_in_word(text, start)
 
 
 def sentence_ends(text: str) -> Iterator[int]:

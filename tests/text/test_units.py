@@ -2,8 +2,11 @@ import textwrap
 
 import pytest
 
-from seg_jax.data.sentences import get_splitter
-from seg_jax.segmenting.units import find_units
+from seg_jax.segmenting.reader import as_document
+from seg_jax.text.blocks import Opening
+from seg_jax.text.layout import find_layout
+from seg_jax.text.sentences import get_splitter
+from seg_jax.text.units import find_units
 
 ARTICLE = (
     "Mrs. Okafor lives on Mt. Kenya Rd. near No. 5, e.g. in June. She farms. The Upper Tana "
@@ -13,7 +16,12 @@ ARTICLE = (
 
 
 def split(text, lines=False):
-    return find_units(text, None if lines else get_splitter("builtin"))
+    splitter = get_splitter("lines" if lines else "builtin")
+    return find_units(find_layout(text, by_line=lines), splitter)
+
+
+def sentences(text):
+    return as_document(split(text)).sentences
 
 
 def pieces(text, **options):
@@ -23,11 +31,11 @@ def pieces(text, **options):
 
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 def test_wrapping_at_any_width_changes_no_sentence(end):
-    expected = split(ARTICLE).document.sentences
+    expected = sentences(ARTICLE)
     assert expected[:2] == [ARTICLE[:60], "She farms."]
     for width in range(30, 100):
         units = split(end.join(textwrap.wrap(ARTICLE, width, break_on_hyphens=False)))
-        assert units.document.sentences == expected, width
+        assert as_document(units).sentences == expected, width
         assert not units.opens_paragraph[1:].any()
 
 
@@ -44,6 +52,12 @@ def test_wrapping_at_any_width_changes_no_sentence(end):
         "\r\n\r\n2. CLIMATE\r\n\r\n",
         "\n\n**Climate**\n\n",
         "\n\n== Climate ==\n",
+        "\n\nIs the climate wet?\n\n",
+        "\n\n7. Climate.\n\n",
+        "\n\nSection 6. The climate and the seasons of the\nupper valley\n\n",
+        "\n\nClimate\n~~~~~~~\n\n",
+        "\n\n.. _climate:\n\n*******\nClimate\n*******\n\n",
+        "\n\n<h2>Climate</h2>\n\n",
         "\n\nPart Two\n\nClimate\n\n",
     ],
 )
@@ -51,8 +65,8 @@ def test_a_heading_joins_the_sentence_below_and_is_hidden_from_the_model(heading
     text = f"She farms the land.{heading}Rain comes twice a year. It is warm."
     units = split(text)
     assert pieces(text)[1] == f"{heading.lstrip()}Rain comes twice a year. "
-    assert units.has_heading.tolist() == [False, True, False]
-    assert units.document.sentences[1] == "Rain comes twice a year."
+    assert (units.openings >= Opening.TITLE).tolist() == [False, True, False]
+    assert sentences(text)[1] == "Rain comes twice a year."
 
 
 @pytest.mark.parametrize(
@@ -95,7 +109,7 @@ def test_units(text, expected):
 def test_a_transcript_without_punctuation_has_a_unit_a_line():
     lines = ["Ok\n", "So we start with the budget\n", "yes\n\n", "Right\n", "Then the roof repairs"]
     assert pieces("".join(lines), lines=True) == lines
-    assert not split("".join(lines), lines=True).has_heading.any()
+    assert not split("".join(lines), lines=True).openings.any()
 
 
 @pytest.mark.parametrize(
@@ -110,8 +124,37 @@ def test_a_transcript_without_punctuation_has_a_unit_a_line():
     ],
 )
 def test_no_heading_is_invented(text):
-    assert not split(text).has_heading.any()
+    assert not split(text).openings.any()
 
 
 def test_a_single_line_break_ends_a_paragraph_where_lines_are_not_wrapped():
     assert split(f"{ARTICLE}\nShort one. Two.").opens_paragraph.nonzero()[0].tolist() == [0, 5]
+
+
+def test_a_title_below_a_list_opens_a_unit():
+    text = "eggs and milk\nflour\nsome salt\nThe Railways\nThe first line opened in 1825."
+    assert pieces(text)[-1] == "The Railways\nThe first line opened in 1825."
+
+
+@pytest.mark.parametrize(
+    "gap",
+    ["\n\n1\n\n\f", "\n\f", "\n\n- 12 -\n\n", "\nPage 3 of 9\n\f\n", "\r\n\r\n7\r\n\r\n"],
+)
+def test_a_page_break_ends_no_sentence_and_is_no_unit(gap):
+    assert sentences(f"It rains. They raise{gap}the dough.") == [
+        "It rains.",
+        "They raise the dough.",
+    ]
+    assert sentences(f"It rains.{gap}It stops.") == ["It rains.", "It stops."]
+
+
+@pytest.mark.parametrize("word", ["word ", "слово ", "言葉", "ภาษาไทย"])
+def test_text_without_punctuation_falls_into_short_runs_of_whole_words(word):
+    found = pieces(word * 400)
+    assert "".join(found) == word * 400
+    assert 15 < min(map(len, found)) <= max(map(len, found)) < 150
+    assert " " not in word or all(piece.startswith(word) for piece in found)
+
+
+def test_a_long_sentence_with_commas_is_no_run_of_words():
+    assert len(split("The fleet had sloops, barges, ketches and smacks, " * 30 + "all old.")) == 1

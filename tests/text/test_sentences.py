@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from scripts import train_punkt
 from seg_jax import InputError
-from seg_jax.data.document import Article, Section
-from seg_jax.data.sentences import BLANK_LINE, get_splitter
+from seg_jax.data.article import Article, Section
+from seg_jax.text.sentences import BLANK_LINE, get_splitter
 
 TEXT = st.lists(
     st.text(max_size=6) | st.sampled_from([". ", "\n", "\r\n", "\n\n", "?", "。", '"', "Dr."])
@@ -26,6 +26,25 @@ def split(text, name="builtin"):
         ["It is in the U.S.", "The rest is not."],
         ['"Is it 3.5 km?"', "Yes!"],
         ["今日は雨です。", "「本当？」", "「行く。」と言った！"],  # noqa: RUF001
+        ["नदी बहती है।", "किसान खेत में जाते हैं।"],
+        ["هل وصل القطار؟", "نعم وصل."],
+        ["یہ کتاب ہے۔", "وہ قلم ہے۔"],  # noqa: RUF001
+        ["Գետը լայն է։", "Կամուրջը հին է։"],  # noqa: RUF001
+        ["ወንዙ ሰፊ ነው።", "ድልድዩ አሮጌ ነው።"],
+        ["မြစ်ကျယ်သည်၊ ရေနက်သည်။", "တံတားဟောင်းသည်။"],
+        ["ទន្លេធំ។", "ស្ពានចាស់។"],
+        ["Πού είναι το ποτάμι;", "Είναι εδώ."],
+        ["Sie wurde am 14. Mai 1902 eröffnet.", "Es gibt z. B. Züge, Busse bzw. Boote."],
+        ["Er kam im 19. Jahrhundert.", "Es waren 12.", "Die anderen blieben."],
+        ["La Sra. Ruiz vive en la pág. 4.", "Ella lee."],
+        ["Он жил на ул. Мира.", "Она уехала."],
+        ["It was void.", "In Roe v. Mills, 512 F. Supp. 2d 44 (S.D. Ohio 2007), it held."],
+        ["See 42 U.S.C. § 1983 and Fed. R. Civ. P. 12(b)(6).", "The claim fails."],
+        ["5.2. The tank is full.", "5.3. The pump gives 2.75 litres."],
+        ["Section 6. The crane is checked.", "It is old."],
+        ["It is a port.[1][2]", "It has a quay."],
+        ["He scored 14.", "May was his best month."],
+        ["it rains.", "we stay in."],
     ],
 )
 def test_builtin_finds_these_sentences(sentences):
@@ -75,5 +94,12 @@ def test_an_nltk_model_sees_a_section_whole_but_its_sentences_hide_line_breaks(r
     assert document.paragraphs == (2, 1)
 
 
-def test_builtin_agrees_with_nltks_english(real_data):
-    assert train_punkt.agreement(real_data / "wikipedia_en/test.jsonl.xz") >= 0.99
+@pytest.mark.parametrize(
+    ("corpus", "language", "least"),
+    [
+        ("wikipedia_en/test.jsonl.xz", "english", 0.99),
+        ("wikipedia_de/test.jsonl.xz", "german", 0.96),
+    ],
+)
+def test_builtin_agrees_with_nltk(real_data, corpus, language, least):
+    assert train_punkt.agreement(real_data / corpus, language) >= least

@@ -1,0 +1,16 @@
+"""Cuts each document into equal parts, as many as it has true segments.
+
+    python -m seg_jax.main --config=configs/equal_parts.py          # on the built-in sample
+    python -m seg_jax.main --config=configs/equal_parts.py:en_city
+
+This baseline is told each document's number of segments, which no other method is, and reads no
+text. It takes seconds. docs/results.md has its scores on dialogues and meetings.
+"""
+
+from ml_collections import ConfigDict
+
+from seg_jax import apply_preset, default_config
+
+
+def get_config(preset: str = "") -> ConfigDict:
+    return apply_preset(default_config("equal_parts"), preset)

@@ -1,0 +1,180 @@
+"""A document as a reader finds it in a file, and the way from that to a `Document`."""
+
+import dataclasses
+import itertools
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from seg_jax.data.document import Document
+from seg_jax.errors import InputError
+from seg_jax.text.blocks import Block
+from seg_jax.text.layout import find_layout
+from seg_jax.text.sentences import BLANK_LINE, Span, Splitter, split_builtin, split_lines
+from seg_jax.text.timeline import Utterance
+from seg_jax.text.units import ready_made, spans_of
+from seg_jax.text.word_runs import in_runs
+
+SPLITS = ("train", "validation", "test")
+SPLIT_WORDS = {**{split: split for split in SPLITS}, "dev": "validation", "val": "validation"}
+
+
+@dataclasses.dataclass(frozen=True)
+class Section:
+    """The text between two reference boundaries.
+
+    Attributes:
+        level: The least is the highest. A section without text is the parent of those after it.
+        units: Ready-made ones, in place of `text`.
+        blocks: Those of `text`, if the reader has found them.
+    """
+
+    text: str
+    topic: str | None = None
+    heading: str | None = None
+    level: int | None = None
+    units: Sequence[Utterance] = ()
+    blocks: Sequence[Block] | None = None
+
+
+@dataclasses.dataclass(frozen=True)
+class _Part:
+    """A section with its sentences, and the parents that open directly above it."""
+
+    section: Section
+    parents: Sequence[Section]
+    text: str
+    spans: Sequence[Span]
+
+    @property
+    def level(self) -> int:
+        """That of the boundary above it."""
+        levels = (section.level for section in (*self.parents, self.section))
+        return min(filter(None, levels), default=1)
+
+    def named_by(self, max_level: int) -> Section:
+        """The section whose topic and heading its segment has, once deeper ones are merged."""
+        nearest_first = (self.section, *reversed(self.parents))
+        return next((s for s in nearest_first if (s.level or 1) <= max_level), self.section)
+
+
+def _if_any(values: Sequence[Any]) -> tuple[Any, ...] | None:
+    return tuple(values) if any(values) else None
+
+
+@dataclasses.dataclass(frozen=True)
+class Article:
+    """A document before its sentences are split. `Document` describes what the two share.
+
+    Attributes:
+        id: The one in the file or, failing that, the file's own name.
+        sections: Some may be empty.
+        paragraph_break: What ends a paragraph. None means that the file has a sentence a line.
+        group: What it shares with documents that must stay in one fold, such as its translations.
+        split_name: The split that its file puts it in, if any.
+    """
+
+    id: str | int
+    sections: Sequence[Section]
+    paragraph_break: re.Pattern[str] | None = BLANK_LINE
+    group: str | None = None
+    split_name: str | None = None
+    language: str | None = None
+    origin: str | None = None
+    other_references: Sequence[tuple[int, ...]] = ()
+
+    @property
+    def has_text(self) -> bool:
+        return any(section.text.strip() or section.units for section in self.sections)
+
+    def _sentences(self, section: Section, splitter: Splitter) -> tuple[str, list[Span]]:
+        """A section's text as a model reads it, and the spans of its sentences."""
+        text, blocks = section.text, section.blocks
+        if section.units:
+            units = ready_made(section.units)
+            return units.text, [(start, end) for start, end in units.spans.tolist()]
+        if self.paragraph_break is None:
+            return text, split_lines(text)
+        if blocks is None and splitter is not split_builtin:
+            return text, splitter(text, self.paragraph_break)  # Whole, as the papers did.
+        if blocks is None and self.paragraph_break is not BLANK_LINE:
+            sentences = splitter(text, self.paragraph_break)
+            return text, [run for span in sentences for run in in_runs(text, *span)]
+        if blocks is None:
+            layout = find_layout(text, all_text=True)
+            text, blocks = layout.visible, layout.blocks
+        return text, [span for block in blocks for span in spans_of(text, block, splitter)]
+
+    def _parts(self, splitter: Splitter) -> Iterator[_Part]:
+        parents: list[Section] = []
+        for section in self.sections:
+            text, spans = self._sentences(section, splitter)
+            if spans:
+                yield _Part(section, parents, text, spans)
+                parents = []
+            else:
+                parents.append(section)
+
+    def _paragraphs(self, parts: Sequence[_Part]) -> tuple[int, ...] | None:
+        if self.paragraph_break is None or any(part.section.units for part in parts):
+            return None
+        lengths: list[int] = []
+        for part in parts:
+            lengths.append(1)
+            for (_, end), (start, _) in itertools.pairwise(part.spans):
+                if self.paragraph_break.search(part.text, end, start):
+                    lengths.append(0)
+                lengths[-1] += 1
+        return tuple(lengths) or None
+
+    def _speech(self, parts: Sequence[_Part]) -> dict[str, Any]:
+        """The `speakers` and the `times`, which only ready-made units have."""
+        if not any(part.section.units for part in parts):
+            return {}
+        said = [
+            u for part in parts for u in part.section.units or [Utterance("")] * len(part.spans)
+        ]
+        times = np.array([(unit.start, unit.end) for unit in said], float)
+        return {
+            "speakers": _if_any([unit.speaker for unit in said]),
+            "times": None if np.isnan(times).all() else times,
+        }
+
+    def split(self, splitter: Splitter, max_level: int = 0) -> Document:
+        """Splits each section into sentences, and drops the sections that have none.
+
+        A section that is deeper than any `max_level` joins the one above it.
+        """
+        parts = list(self._parts(splitter))
+        spans, segments, openers, offset = list[Span](), list[int](), list[_Part](), 0
+        for part in parts:
+            if not openers or not 0 < max_level < part.level:
+                openers.append(part)
+                segments.append(0)
+            segments[-1] += len(part.spans)
+            spans += [(offset + start, offset + end) for start, end in part.spans]
+            offset += len(part.text) + len("\n\n")
+        if wrong := [sum(r) for r in self.other_references if sum(r) != len(spans)]:
+            raise InputError(
+                f'one of its "references" covers {wrong[0]} units, but it has {len(spans)}. '
+                'Correct the lengths, or give "units" in place of "text".'
+            )
+        names = [part.named_by(max_level) for part in openers]
+        has_levels = any(section.level for section in self.sections)
+        return Document(
+            id=self.id,
+            text="\n\n".join(part.text for part in parts),
+            spans=np.array(spans, np.int64).reshape(-1, 2),
+            segments=tuple(segments),
+            topics=_if_any([s.topic and unicodedata.normalize("NFC", s.topic) for s in names]),
+            paragraphs=self._paragraphs(parts),
+            headings=_if_any([section.heading for section in names]),
+            levels=tuple(part.level for part in openers) if has_levels else None,
+            language=self.language,
+            origin=self.origin,
+            other_references=tuple(self.other_references),
+            **self._speech(parts),
+        )

@@ -1,0 +1,114 @@
+"""Our own JSON: a document as `sections`, or as `units` with annotators' `references`."""
+
+import itertools
+import logging
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from seg_jax.data.article import Article, Section
+from seg_jax.errors import InputError, located
+from seg_jax.text import fields
+from seg_jax.text.fields import field
+from seg_jax.text.timeline import Utterance
+
+logger = logging.getLogger(__name__)
+
+_MAX_LEVEL = 20
+
+
+def segment_lengths(value: Any, name: str) -> tuple[int, ...]:
+    """The lengths in a JSON list, less any zero, which is an empty segment."""
+    if not isinstance(value, list) or not all(type(n) is int and 0 <= n < 10**9 for n in value):
+        raise InputError(
+            f"{name} must list segment lengths, each a whole number under a billion, but it is "
+            f"{value!r:.60}."
+        )
+    return tuple(filter(None, value))
+
+
+def in_sections(units: Sequence[Utterance], lengths: Sequence[int], name: str) -> list[Section]:
+    """A section for each of the segment lengths, which are called `name` in a message."""
+    if sum(lengths) != len(units):
+        raise InputError(
+            f"the lengths in {name} add up to {sum(lengths)}, but there are {len(units)} units. "
+            "Correct them."
+        )
+    edges = itertools.pairwise(itertools.accumulate(lengths, initial=0))
+    return [Section("", units=units[start:end]) for start, end in edges]
+
+
+def _level(section: dict[str, Any], label: str) -> int | None:
+    if (level := fields.optional(section, "level")) is None:
+        return None
+    if (digits := str(level).strip().removesuffix(".0")) in map(str, range(_MAX_LEVEL + 1)):
+        return max(int(digits), 1)
+    logger.warning(
+        '%s: the "level" %.20r is not from 1 to %d, and is ignored.', label, level, _MAX_LEVEL
+    )
+    return None
+
+
+def _warn_of_unread_text(record: dict[str, Any], label: str) -> None:
+    for key, value in record.items():
+        holds_text = isinstance(value, list) and value and isinstance(value[0], dict)
+        if holds_text and "text" in value[0] and key not in ("sections", "units"):
+            message = '%s: the text under "%s" is not read. Subsections go under "sections".'
+            logger.warning(message, label, key)
+
+
+def _sections(record: Any, label: str, depth: int = 1) -> Iterator[Section]:
+    """The sections in order, each followed by its subsections."""
+    if depth > _MAX_LEVEL:
+        raise InputError(f"its sections are nested more than {_MAX_LEVEL} deep. Flatten them.")
+    listed = field(record, "sections", list)
+    is_nested = depth > 1 or any(isinstance(s, dict) and s.get("sections") for s in listed)
+    for number, section in enumerate(listed, start=1):
+        with located(f"section {number}"):
+            units = field(section, "units", list, required=False)
+            children = field(section, "sections", list, required=False)
+            text = field(section, "text", str, required=units is None and children is None) or ""
+            if units and text.strip():
+                raise InputError('it has both "text" and "units". Keep one.')
+            _warn_of_unread_text(section, label)
+            level = _level(section, label) or (depth if is_nested else None)
+            yield Section(
+                text,
+                field(section, "topic", str, required=False) or None,
+                fields.optional_name(section, "heading"),
+                level,
+                fields.utterances(units or (), "unit"),
+            )
+            if children:
+                yield from _sections(section, label, (level or depth) + 1)
+
+
+def _references(record: dict[str, Any]) -> list[tuple[int, ...]]:
+    """Each annotator's segment lengths. In an article, that key may hold a bibliography."""
+    value = fields.optional(record, "references")
+    listed = list(value.values()) if isinstance(value, dict) else value
+    if not isinstance(listed, list) or not any(isinstance(part, list | int) for part in listed):
+        return []
+    return [segment_lengths(part, 'each of the "references"') for part in listed]
+
+
+def read_sections(record: dict[str, Any], name: str | int, label: str) -> Article:
+    """The article in one object. `label` names it in a warning."""
+    references = _references(record)
+    if "sections" not in record:
+        units = fields.utterances(field(record, "units", list), "unit")
+        if not references:
+            raise InputError(
+                'its "units" need "references": a list of segment lengths for each annotator.'
+            )
+        sections = in_sections(units, references.pop(0), 'the first of the "references"')
+        return Article(name, sections, other_references=references)
+    if record.get("units"):
+        raise InputError('it has both "sections" and "units". Put the units in the sections.')
+    sections = list(_sections(record, label))
+    if references and len(sections) == 1 and sections[0].units:
+        sections = in_sections(
+            sections[0].units, references.pop(0), 'the first of the "references"'
+        )
+    elif (own := tuple(filter(None, (len(s.units) for s in sections)))) in references:
+        references.remove(own)  # The sections are that annotator's.
+    return Article(name, sections, other_references=references)

@@ -1,0 +1,67 @@
+"""How the first release read corpora, so that a run which it began goes on with the same data.
+
+No new run reads anything this way.
+"""
+
+import dataclasses
+import itertools
+import re
+
+from markdown_it import MarkdownIt
+
+from seg_jax.data.article import Article, Section
+from seg_jax.text import punkt
+from seg_jax.text.sentences import BLANK_LINE, Span, cut_after, trimmed, with_plain_spaces
+
+_FULL_WIDTH_END = re.compile("[。！？]++(?:[」』）”’]++(?!と)|(?![」』）”’]))")  # noqa: RUF001
+_FRONT_MATTER = r"\A\s*(?:---|\+\+\+)[ \t]*\n[\w-]+ ?[:=].*?\n(?:---|\+\+\+|\.\.\.)[ \t]*$"
+_COMMENT = r"(?<!`)<!--(?:(?!<!--).)*?-->"
+_IMAGE = r"!\[[^][\n]*\]\([^()\n]*\)"
+_HIDDEN = re.compile(rf"{_FRONT_MATTER}|{_COMMENT}|\[{_IMAGE}\]\([^()\n]*\)|{_IMAGE}", re.S | re.M)
+_BARE_TITLE = re.compile(r"(?:\b[A-Z][a-z]?\. |\.\w|[^\n.!?。]){0,100}")
+
+
+def split_builtin(text: str, paragraph_break: re.Pattern[str]) -> list[Span]:
+    spans: list[Span] = []
+    for offset, end in cut_after(text, paragraph_break, _FULL_WIDTH_END):
+        lengths = punkt.sentence_ends(with_plain_spaces(text[offset:end]))
+        spans += itertools.pairwise([offset, *(offset + length for length in lengths), end])
+    return list(trimmed(text, spans))
+
+
+def with_its_headings(article: Article) -> Article:
+    """The article without any headings, unless it is in our own JSON."""
+    if article.paragraph_break is BLANK_LINE:
+        return article
+    sections = [dataclasses.replace(section, heading=None) for section in article.sections]
+    return dataclasses.replace(article, sections=sections)
+
+
+def read_markdown(text: str, name: str) -> Article:
+    text = _HIDDEN.sub("", text)
+    lines = text.split("\n")
+    tokens = MarkdownIt("commonmark").enable("table").disable("html_block").parse(text)
+    levels: list[str] = []
+    topics: list[str | None] = [None]
+    bodies: list[list[str]] = [[]]
+    for index, token in enumerate(tokens):
+        if token.level or token.map is None or token.type == "hr":
+            continue
+        if token.type != "heading_open":
+            bodies[-1].append("\n".join(lines[slice(*token.map)]).strip())
+        elif token.markup == "-" and re.search(r"\n|\w\w\.$", tokens[index + 1].content):
+            # Prose with a rule directly below it, which CommonMark takes for a heading.
+            bodies[-1].append(tokens[index + 1].content)
+        else:
+            words = "".join(child.content for child in tokens[index + 1].children or [])
+            levels.append(token.tag)
+            topics.append(" ".join(words.lower().split()) or None)
+            bodies.append([])
+    texts = ["\n\n".join(blocks) for blocks in bodies]
+
+    # A title, marked or not, is neither a topic nor a sentence.
+    if levels and _BARE_TITLE.fullmatch(texts[0]):
+        texts[0] = ""
+    if len(levels) > 1 and levels[0] == "h1" and levels.count("h1") == 1:
+        topics[1] = None
+    return Article(name, [Section(*section) for section in zip(texts, topics, strict=True)])

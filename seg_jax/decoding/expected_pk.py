@@ -1,0 +1,155 @@
+"""The cuts with the least expected P_k, if each gap is a boundary by its own probability.
+
+A window of k gaps holds a boundary with some probability q. It costs q if no cut lies in it, and
+1 - q if one does, so to cover it gains 2q - 1. A cut covers the k windows around it, and dynamic
+programming finds the cuts whose windows together gain most.
+"""
+
+import collections
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+from scipy import ndimage, special
+
+from seg_jax.decoding.output import Probabilities
+from seg_jax.metrics.windows import half_mean_length
+
+Gaps = Int[np.ndarray, " cuts"]
+
+# Among cuts that cover the same windows, it prefers the fewest, and then the likeliest gaps.
+_TIE_BREAK = 1e-7
+_MAX_DRIFT = 32  # With a given count: how many segments a cut may lie from where it is expected.
+
+
+class _Coverage:
+    """What cuts gain. `before` and `through` sum the gains up to a cut's first and last window."""
+
+    def __init__(
+        self, probabilities: Probabilities, k: int, allowed: Bool[np.ndarray, " gaps"]
+    ) -> None:
+        log_none = np.cumulative_sum(
+            np.log1p(-probabilities.clip(max=1 - 1e-12)), include_initial=True
+        )
+        gains = 1 - 2 * np.exp(log_none[k:] - log_none[:-k])
+        totals, gaps = np.cumulative_sum(gains, include_initial=True), np.arange(len(probabilities))
+        self.k = k
+        self.before = totals[np.maximum(gaps - k + 1, 0)]
+        self.through = totals[np.minimum(gaps + 1, len(gains))]
+        self.bonus = np.where(allowed, _TIE_BREAK * (probabilities - 1.001), -np.inf)
+
+    def best(self) -> Gaps:
+        """The best cuts of any number. Each follows a distant one, or shares windows with it."""
+        before, through, bonus = self.before.tolist(), self.through.tolist(), self.bonus.tolist()
+        totals, previous = list[float](), list[int]()
+        distant = (0.0, -1)
+        near: collections.deque[tuple[float, int]] = collections.deque()  # Its keys descend.
+        for gap in range(len(before)):
+            if (passed := gap - self.k) >= 0 and totals[passed] > distant[0]:
+                distant = totals[passed], passed
+            if near and near[0][1] <= passed:
+                near.popleft()
+            choice = distant[0] - before[gap], distant[1]
+            key, earlier = near[0] if near and near[0][0] > choice[0] else choice
+            key += bonus[gap]
+            totals.append(key + through[gap])
+            previous.append(earlier)
+            while near and near[-1][0] <= key:
+                near.pop()
+            near.append((key, gap))
+        cuts, gap = [], int(np.argmax(totals)) if max(totals) > 0 else -1
+        while gap >= 0:
+            cuts.append(gap)
+            gap = previous[gap]
+        return np.array(cuts[::-1], int)
+
+    def _next_cut(self, totals: np.ndarray, start: int) -> Float[np.ndarray, " n"]:
+        """From the best totals with a last cut at each gap from `start`, those with one more."""
+        span = slice(start, start + len(totals))
+        padded = np.concatenate([np.full(self.k, -np.inf), totals])
+        distant = np.maximum.accumulate(padded)[: len(totals)] - self.before[span]
+        keys = np.concatenate([[-np.inf], totals - self.through[span]])[:-1]
+        width = self.k - 1
+        near = ndimage.maximum_filter1d(keys, width, mode="nearest", origin=(width - 1) // 2)
+        return np.maximum(distant, near) + self.through[span] + self.bonus[span]
+
+    def best_near(self, expected: Gaps) -> Gaps:
+        """The best of as many cuts, each within `_MAX_DRIFT` of its own among those expected."""
+        starts = np.concatenate([np.zeros(_MAX_DRIFT, int), expected])[: len(expected)]
+        ends = np.concatenate([expected + 1, np.full(_MAX_DRIFT, len(self.bonus))])[_MAX_DRIFT:]
+        layers = [(self.through - self.before + self.bonus)[: ends[0]]]
+        for earlier, start, end in zip(starts, starts[1:], ends[1:], strict=False):
+            totals = np.concatenate([layers[-1], np.full(end - earlier - len(layers[-1]), -np.inf)])
+            layers.append(self._next_cut(totals, earlier)[start - earlier :])
+        cuts = [starts[-1] + layers[-1].argmax()]
+        for totals, start in zip(layers[-2::-1], starts[-2::-1], strict=True):
+            totals = totals[: cuts[-1] - start]
+            # The next cut gains from where its windows start, or from where this one's end.
+            shared = self.through[start : start + len(totals)]
+            is_near = np.arange(start, start + len(totals)) > cuts[-1] - self.k
+            cuts.append(
+                start + (totals - np.where(is_near, shared, self.before[cuts[-1]])).argmax()
+            )
+        return np.array(cuts[::-1], int)
+
+
+def _expected_cuts(
+    probabilities: Probabilities, allowed: Bool[np.ndarray, " gaps"], cuts: int
+) -> Gaps:
+    """Different allowed gaps, with about as much probability from each to the next."""
+    gaps, ranks = np.flatnonzero(allowed), np.arange(cuts)
+    mass = np.cumsum(probabilities + 1e-9)[gaps]
+    spare = np.searchsorted(mass, (ranks + 0.5) * mass[-1] / cuts) - ranks
+    return gaps[np.maximum.accumulate(spare).clip(0, len(gaps) - cuts) + ranks]
+
+
+def least_expected_pk(
+    probabilities: Probabilities,
+    k: int,
+    cuts: int | None = None,
+    allowed: Bool[np.ndarray, " gaps"] | None = None,
+) -> Gaps:
+    """The gaps to cut, in time linear in their number.
+
+    Args:
+        probabilities: Of a boundary at each gap.
+        k: The width of a window, from 2 up.
+        cuts: Exactly how many, if that is given. There must be as many allowed gaps.
+        allowed: Whether each gap may be cut. By default all may.
+    """
+    if not len(probabilities) or cuts == 0:
+        return np.zeros(0, int)
+    allowed = np.ones(len(probabilities), bool) if allowed is None else allowed
+    coverage = _Coverage(probabilities.astype(float), k, allowed)
+    if cuts is None:
+        return coverage.best()
+    return coverage.best_near(_expected_cuts(probabilities, allowed, cuts))
+
+
+def _shift_to_sum(logits: Float[np.ndarray, " gaps"], total: int) -> float:
+    low, high = -60.0, 60.0
+    for _ in range(30):
+        middle = (low + high) / 2
+        low, high = (
+            (middle, high) if special.expit(logits + middle).sum() < total else (low, middle)
+        )
+    return low
+
+
+def cut_for_pk(
+    probabilities: Probabilities,
+    threshold: float = 0.5,
+    segments: int | None = None,
+    allowed: Bool[np.ndarray, " gaps"] | None = None,
+) -> Gaps:
+    """`least_expected_pk`, with the k that the probabilities or a number of `segments` imply.
+
+    First all the odds are scaled alike: so that the probabilities sum to the number of boundaries
+    if that is given, and otherwise so that `threshold` becomes one half.
+    """
+    logits = special.logit(probabilities.astype(float).clip(1e-9, 1 - 1e-9))
+    if segments is None:
+        scaled = special.expit(logits - special.logit(threshold))
+    else:
+        scaled = special.expit(logits + _shift_to_sum(logits, segments - 1))
+    k = half_mean_length(len(scaled) + 1, segments or 1 + float(scaled.sum()))
+    return least_expected_pk(scaled, k, segments and segments - 1, allowed)

@@ -1,0 +1,102 @@
+"""The work of `seg-jax evaluate`. Each function takes its flags, and returns what it prints."""
+
+import argparse
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from seg_jax.data import corpus
+from seg_jax.data.document import Document
+from seg_jax.data.folders import read_splits
+from seg_jax.data.reading_options import ReadingOptions
+from seg_jax.decoding.cutting import Cutting
+from seg_jax.errors import InputError, check_choice, located
+from seg_jax.metrics.baselines import BASELINES, baseline
+from seg_jax.metrics.predictions import Prediction, aligned, read_predictions
+from seg_jax.metrics.protocols import get_protocol
+from seg_jax.metrics.scores import METRICS, Scores, paired_tests, score
+from seg_jax.metrics.table import format_paired_tests, format_table
+from seg_jax.text.sentences import Splitter, get_splitter
+
+
+def _score(predictions: Sequence[Prediction], path: Path, flags: argparse.Namespace) -> Scores:
+    with located(path):
+        return score(predictions, flags.protocol, flags.tolerance)
+
+
+def _baseline_rows(
+    predictions: Sequence[Prediction], flags: argparse.Namespace, prefix: str = ""
+) -> list[tuple[str, Scores]]:
+    return [
+        (prefix + name, score(baseline(predictions, name), flags.protocol, flags.tolerance))
+        for name in BASELINES
+    ]
+
+
+def _as_json(scores: Mapping[Path, Scores]) -> str:
+    """The scores alone if there is one set, and otherwise each under its path."""
+    by_name = {str(path): figures for path, figures in scores.items()}
+    return json.dumps(by_name if len(by_name) > 1 else next(iter(by_name.values())))
+
+
+def _read(path: Path, splitter: Splitter, flags: argparse.Namespace) -> list[Document]:
+    options = ReadingOptions(flags.encoding or "", flags.max_level, not flags.drop_preface)
+    if not flags.split or not path.exists():
+        documents = corpus.read_corpus(path, splitter, options)
+    elif articles := read_splits(path, options).get(flags.split):
+        documents = corpus.split_sentences(articles, splitter, f"{path} ({flags.split})", options)
+    else:
+        raise InputError(f"{path} has no {flags.split} split. Name another, or leave out --split.")
+    with located(path):
+        for document in documents:
+            get_protocol(flags.protocol).check(document)
+    return documents
+
+
+def of_model(flags: argparse.Namespace) -> str:
+    from seg_jax.inference.saved_model import SHIPPED, Model
+
+    get_protocol(flags.protocol)
+    model = Model.load(flags.model or SHIPPED, trust_code=flags.trust_code, vectors=flags.vectors)
+    decoder = flags.decoder or model.cutting.decoder
+    # A threshold that validation chose for one decoder means nothing to the other.
+    cutting = model.cutting if decoder == model.cutting.decoder else Cutting(decoder=decoder)
+    cutting = cutting if flags.threshold is None else Cutting(flags.threshold, decoder)
+    splitter = get_splitter(flags.splitter or model.splitter)
+    # All are read first, so that a bad file is refused before any is encoded.
+    corpora = {path: _read(path, splitter, flags) for path in dict.fromkeys(flags.data)}
+    scores, rows = {}, list[tuple[str, Scores]]()
+    for path, documents in corpora.items():
+        outputs = zip(documents, model.outputs(documents), strict=True)
+        predictions = [cutting.decode(*pair, true_count=flags.true_count) for pair in outputs]
+        scores[path], prefix = _score(predictions, path, flags), f"{path}: " * (len(corpora) > 1)
+        if not flags.json:
+            name = prefix + model.method.name + ", told the count" * flags.true_count
+            rows += [(name, scores[path]), *_baseline_rows(predictions, flags, prefix)]
+    return _as_json(scores) if flags.json else format_table(rows)
+
+
+def of_predictions(flags: argparse.Namespace) -> str:
+    get_protocol(flags.protocol)
+    check_choice("metric", flags.metric or "pk", METRICS)
+    first, *others = flags.predictions
+    if len(others) > 1:
+        raise InputError("A paired test takes two --predictions. For more, use `seg-jax report`.")
+    predictions = read_predictions(first)
+    scores = _score(predictions, first, flags)
+    if not others:
+        if flags.json:
+            return json.dumps(scores)
+        return format_table([("predictions", scores), *_baseline_rows(predictions, flags)])
+    rivals = read_predictions(second := others[0])
+    try:
+        rivals = aligned(rivals, predictions, str(first))
+    except InputError as error:
+        raise InputError(f"{second}: {error} Give both the same documents.") from error
+    rows = [(str(first), scores), (str(second), _score(rivals, second, flags))]
+    metrics = [flags.metric] if flags.metric else list(METRICS)
+    tests = paired_tests(predictions, rivals, metrics, flags.protocol, flags.tolerance)
+    if flags.json:
+        return json.dumps({**dict(rows), "paired_tests": tests})
+    table = format_table([*rows, *_baseline_rows(predictions, flags)])
+    return f"{table}\n\n{format_paired_tests(tests)}"

@@ -1,0 +1,133 @@
+"""Reads a user's file as text or JSON, whatever its compression and encoding."""
+
+import bz2
+import gzip
+import json
+import logging
+import lzma
+import math
+import zlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import charset_normalizer
+
+from seg_jax.errors import InputError, brief
+
+logger = logging.getLogger(__name__)
+
+DECOMPRESSORS: dict[str, Callable[[Path], Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+}
+
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_MAX_EXPANSION = 100  # Real text grows about fourfold.
+_ALWAYS_ALLOWED_BYTES = 64 << 20
+_PDF = ("a PDF", "pdftotext")
+_OFFICE = ("a Word file or the like", "pandoc or LibreOffice")
+_NOT_TEXT = {
+    b"%PDF-": _PDF,
+    b"PK\x03\x04": _OFFICE,
+    b"\xd0\xcf\x11\xe0\xa1\xb1": _OFFICE,
+    b"{\\rtf": _OFFICE,
+}
+
+
+def _decompress(path: Path) -> bytes:
+    limit = max(_ALWAYS_ALLOWED_BYTES, _MAX_EXPANSION * path.stat().st_size)
+    chunks: list[bytes] = []
+    with DECOMPRESSORS[path.suffix.lower()](path) as file:
+        while chunk := file.read(1 << 22):
+            chunks.append(chunk)
+            if sum(map(len, chunks)) > limit:
+                raise InputError(
+                    f"it expands past the limit, which is {_MAX_EXPANSION} times its size or "
+                    f"{_ALWAYS_ALLOWED_BYTES >> 20} MB. If that is right, decompress it yourself."
+                )
+    return b"".join(chunks)
+
+
+def read_bytes(path: Path) -> bytes:
+    """A file's content, decompressed."""
+    try:
+        return _decompress(path) if path.suffix.lower() in DECOMPRESSORS else path.read_bytes()
+    except InputError:
+        raise
+    except (OSError, EOFError, ValueError, lzma.LZMAError, zlib.error) as error:
+        reason = getattr(error, "strerror", None) or brief(error)
+        raise InputError(f"cannot read it ({reason}). Check the path and the file.") from error
+
+
+def check_encoding(name: str) -> str:
+    """Returns the name of a text encoding, or refuses one that Python does not have."""
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError) as error:
+        message = f"The encoding {name!r} is unknown. Choose one such as utf-8, utf-16 or cp1251."
+        raise InputError(message) from error
+    return name
+
+
+def decode(data: bytes, name: object, encoding: str | None = None, setting: str = "") -> str:
+    """The bytes as text, without any byte-order mark.
+
+    Args:
+        data: A file's content.
+        name: The file's, for the warning that it is neither UTF-8 nor UTF-16.
+        encoding: The one that the user has named, if any.
+        setting: The option with which they could have, if there is one.
+    """
+    for start, (kind, converter) in _NOT_TEXT.items():
+        if data.startswith(start):
+            raise InputError(f"this is not text, but {kind}. Convert it with {converter}.")
+    hint = f"Save it as UTF-8{f', or name its encoding with {setting}' if setting else ''}."
+    assumed = None
+    if encoding:
+        try:
+            text = data.decode(encoding).removeprefix("\ufeff")
+        except UnicodeError as error:
+            raise InputError(f"it is not {encoding} ({brief(error)}). {hint}") from error
+    else:
+        matches = charset_normalizer.from_bytes(
+            data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+        )
+        # Not best(), which takes UTF-8 with one odd symbol for Windows-1252.
+        match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
+        text, assumed = ("\0", None) if match is None else (str(match), match.encoding)
+    if "\0" in text:
+        raise InputError(f"this is not text in UTF-8, UTF-16 or Windows-1252. {hint}")
+    if assumed == "cp1252":
+        logger.warning(
+            "%s is not valid UTF-8 or UTF-16, and is read as Windows-1252 (cp1252). If that is "
+            "wrong, its letters are garbled. %s",
+            *(name, hint),
+        )
+    return text
+
+
+def read_text(path: Path, encoding: str | None = None, setting: str = "") -> str:
+    """A file's text, decompressed and decoded, with line feeds for line ends."""
+    text = decode(read_bytes(path), path, encoding, setting)
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def parse_json(text: str, hint: str, first_line: int = 1) -> Any:
+    """The value of a JSON text. An error gives the line, and ends with `hint`."""
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        location = f"line {first_line + error.lineno - 1}, column {error.colno}"
+        raise InputError(f"{location}: not valid JSON ({error.msg}). {hint}") from error
+    except (RecursionError, ValueError) as error:
+        raise InputError(f"line {first_line}: unreadable JSON ({brief(error)}). {hint}") from error
+
+
+def parse_json_lines(text: str) -> Iterator[tuple[int, Any]]:
+    """The number and the value of each line that is not blank."""
+    # Not splitlines(), which also cuts at characters that a JSON string may hold.
+    for number, line in enumerate(text.split("\n"), start=1):
+        if line.strip():
+            yield number, parse_json(line, "Each line must be one JSON object.", number)

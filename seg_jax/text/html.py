@@ -1,0 +1,84 @@
+"""The text of a web page, with its headings, code and tables, as inscriptis renders it."""
+
+import bisect
+import copy
+import functools
+from typing import Any
+
+from seg_jax.errors import InputError
+from seg_jax.text.blocks import Block, Opening, find_lines
+from seg_jax.text.layout import Layout
+
+_HEADINGS = {f"h{level}": level for level in range(1, 7)}
+_WIDEST_ROW = 300  # A table with a longer row lays out a page, and holds its prose.
+
+
+@functools.cache
+def _config() -> Any:
+    """A row of a table is a line. By default its cells would stand side by side, in columns."""
+    from inscriptis.css_profiles import STRICT_CSS_PROFILE
+    from inscriptis.model.config import ParserConfig
+    from inscriptis.model.html_element import HtmlElement
+    from inscriptis.model.tag import CustomHtmlTagHandlerMapping
+
+    like = {"p": "table pre div section article blockquote dl dt ul ol", "li": "tr dd caption"}
+    like["script"] = "template svg noscript"
+    css = {
+        **STRICT_CSS_PROFILE,
+        **{t: copy.copy(STRICT_CSS_PROFILE[model]) for model in like for t in like[model].split()},
+        "td": HtmlElement(suffix=" "),
+        "th": HtmlElement(suffix=" "),
+    }
+    css["pre"].whitespace = STRICT_CSS_PROFILE["pre"].whitespace
+    no_columns: Any = dict.fromkeys(("table", "tr", "td", "th"))
+    return ParserConfig(
+        css,
+        annotation_rules={tag: [tag] for tag in (*_HEADINGS, "pre", "table")},
+        custom_html_tag_handler_mapping=CustomHtmlTagHandlerMapping(no_columns, no_columns),
+    )
+
+
+def _render(page: str) -> Any:
+    import lxml.etree
+    import lxml.html
+    from inscriptis.html_engine import Inscriptis
+
+    # Without huge_tree, the parser drops what is nested deeply, and says nothing.
+    parser = lxml.html.HTMLParser(encoding="utf-8", huge_tree=True)
+    try:
+        tree = lxml.html.document_fromstring(page.encode(errors="replace"), parser)
+        return Inscriptis(tree, _config())
+    except lxml.etree.ParserError:  # It has no element and no text.
+        return None
+    except RecursionError as error:
+        raise InputError("its tags are nested too deeply. Close those that are open.") from error
+
+
+def html_layout(page: str) -> Layout:
+    """The layout of a page's text. Each line is a paragraph, a list item or a row."""
+    rendered = _render(page)
+    text = rendered.get_text() if rendered else ""
+    blocks, follows = list[Block](), False
+    for line in find_lines(text):
+        if line.kind == "prose":
+            line.kind = "item" if follows else "prose"
+            blocks.append(line)
+        follows = line.kind != "blank"
+    ends, is_taken = [block.end for block in blocks], [False] * len(blocks)
+    # Inner elements come first, so a table that holds a heading is not kept whole.
+    for start, end, tag in rendered.get_annotations() if rendered else ():
+        start, end = end - len(text[start:end].lstrip()), start + len(text[start:end].rstrip())
+        first, last = bisect.bisect(ends, start), min(bisect.bisect_left(ends, end), len(ends) - 1)
+        if start >= end or any(is_taken[first : last + 1]):
+            continue
+        lines = blocks[first : last + 1]
+        if tag == "table" and any(len(line.text) > _WIDEST_ROW for line in lines):
+            continue
+        block = Block(lines[0].start, lines[-1].end, "whole", " ".join(n.text for n in lines))
+        if tag in _HEADINGS:
+            block.kind, block.level, block.opening = "heading", _HEADINGS[tag], Opening.MARKED
+        blocks[first : last + 1], is_taken[first : last + 1] = (
+            [block] * len(lines),
+            [True] * len(lines),
+        )
+    return Layout(text, text, list({id(block): block for block in blocks}.values()))

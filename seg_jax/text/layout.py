@@ -1,0 +1,106 @@
+"""The layout of plain text or Markdown, which are read alike."""
+
+import dataclasses
+import itertools
+from collections.abc import Sequence
+
+from seg_jax.text import inline, marks
+from seg_jax.text.blocks import ITEM, Block, Kind, Opening, blanked, find_lines
+from seg_jax.text.markdown import with_markup
+from seg_jax.text.pages import without_page_breaks
+from seg_jax.text.sentences import Span
+from seg_jax.text.timeline import Timeline
+from seg_jax.text.titles import with_titles
+
+_AS_TEXT: dict[Kind, Kind] = {"heading": "label", "anchor": "whole", "rule": "whole"}
+
+
+@dataclasses.dataclass(frozen=True)
+class Layout:
+    """A text and its blocks, in order.
+
+    Attributes:
+        visible: The text with spaces over what a model must not read within a paragraph.
+        timeline: When each part was said, and by whom, if it is a transcript.
+    """
+
+    text: str
+    visible: str
+    blocks: Sequence[Block]
+    timeline: Timeline | None = None
+
+
+def _paragraphs(lines: list[Block]) -> list[Block]:
+    """The blocks that are not blank, with the lines of a paragraph or a list item joined."""
+    blocks: list[Block] = []
+    follows = in_list = False
+    for line in lines:
+        if line.kind == "prose":
+            line.width, is_marked = len(line.text), bool(ITEM.match(line.text))
+            # In the middle of a sentence, wrapping may put a dash or "12." first in a line.
+            if follows and not (is_marked and (in_list or marks.is_closed(blocks[-1].text))):
+                block = blocks[-1]
+                block.end, block.text, block.lines = line.end, line.text, block.lines + 1
+                block.width = max(block.width, line.width)
+                continue
+            line.kind, in_list = "item" if follows else "prose", is_marked
+        if line.kind != "blank":
+            blocks.append(line)
+        follows = line.kind in ("prose", "item")
+    return blocks
+
+
+def _hide_inline(text: str, blocks: list[Block]) -> list[Span]:
+    """The comments and the images. A block that has nothing else becomes `hidden`."""
+    hidden: list[Span] = []
+    for block in blocks if "<!--" in text or "![" in text else ():
+        if block.kind in ("prose", "item", "label"):
+            spans = list(inline.hidden_spans(text, block.start, block.end))
+            edges = [block.start, *itertools.chain.from_iterable(spans), block.end]
+            if not any(text[a:b].strip() for a, b in zip(edges[::2], edges[1::2], strict=True)):
+                block.kind = "hidden"
+            hidden += spans
+    return hidden
+
+
+def settle_titles(blocks: list[Block]) -> None:
+    """Hides the guessed titles from a model, as a corpus's headings are, unless some are marked.
+
+    Where an author marks headings, any other short line is text, in a corpus and so here too. Only
+    a title on top is still hidden.
+    """
+    shown = [block for block in blocks if block.kind not in ("anchor", "hidden", "rule")]
+    has_marks = any(block.kind == "heading" for block in shown)
+    for index, block in enumerate(shown):
+        if block.kind != "label":
+            continue
+        is_last = index + 1 == len(shown)
+        ends_section = is_last or shown[index + 1].opening == Opening.MARKED
+        if is_last and index and not block.opening:
+            block.kind = "hidden"  # The last page's number.
+        elif not has_marks or (index == 0 and ends_section):
+            block.kind = "heading"
+        elif ends_section:
+            block.kind, block.opening = "prose", Opening.NONE
+
+
+def find_layout(text: str, *, by_line: bool = False, all_text: bool = False) -> Layout:
+    """A text's layout.
+
+    Args:
+        text: Plain text or Markdown.
+        by_line: Whether its lines are to be the units. No title or page break is then guessed.
+        all_text: Whether a model is to read even its markup, as in a section of a JSON corpus.
+    """
+    lines, hidden = with_markup(text, find_lines(text)), list[Span]()
+    if not by_line:
+        lines, hidden = without_page_breaks(text, lines)
+        lines = with_titles(lines)
+    blocks = _paragraphs(lines)
+    if all_text:
+        for block in blocks:
+            block.kind = _AS_TEXT.get(block.kind, block.kind)
+    else:
+        hidden += _hide_inline(text, blocks)
+        settle_titles(blocks)
+    return Layout(text, blanked(text, hidden) if hidden else text, blocks)

@@ -1,0 +1,44 @@
+"""The marks that end a sentence, in every script: Unicode's Sentence_Terminal, and a few more."""
+
+from collections.abc import Iterator
+
+import regex
+
+# Unicode lacks the Greek question mark and Tibetan's strokes. It has two marks that only part
+# clauses: the Armenian dot and the Burmese comma.
+_OTHER = r"[[\p{STerm}\u037e\u0f0d\u0f0e]--[.!?\u2024\u104a]]"
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}]"
+_CLOSING = r"[\p{Pe}\p{Pf}\"']"
+# What people type where their keyboard lacks the mark.
+_TYPED = (
+    r"(?<=\p{Greek});(?= +\p{Lu})",
+    r"(?<=\p{Armenian}):(?= |$)",
+    r"(?<=[\p{Devanagari}\p{Bengali}\p{Gurmukhi}\p{Oriya}] ?)\|(?= |$)",
+    rf"(?<={_UNSPACED})[.!?](?={_UNSPACED})",
+)
+_CANDIDATE = regex.compile(rf"{_OTHER}|[;:|]|[.!?](?=[^\x00-\u2e7f])", regex.V1)
+_END = regex.compile(
+    rf"(?:{_OTHER}|{'|'.join(_TYPED)})(?:{_OTHER}|[!?])*+(?P<closing>{_CLOSING}*+)", regex.V1
+)
+# A verse's number between two dandas, or a decimal point of full width.
+_INSIDE_NUMBER = regex.compile(r"\u0965 ?\d{1,3} ?\u0965|(?<=\d)\uff0e\d")
+
+SENTENCE_MARK = regex.compile(rf"[.!?]|{_OTHER}", regex.V1)
+_CLOSED = regex.compile(rf"(?:[.!?:\u2026\uff1a]|{_OTHER})[\W_]{{0,3}}$", regex.V1)
+
+
+def is_closed(line: str) -> bool:
+    """Whether a line ends as a sentence does, or in a colon."""
+    return bool(_CLOSED.search(line[-4:]))
+
+
+def other_ends(text: str) -> Iterator[int]:
+    """Where sentences end at marks that Punkt does not know, after any closing quote."""
+    position = 0
+    while candidate := _CANDIDATE.search(text, position):
+        start, position = candidate.span()
+        if not _INSIDE_NUMBER.match(text, start) and (end := _END.match(text, start)):
+            position = end.end()
+            # After a Japanese quotation, this particle carries the sentence on.
+            if not (end["closing"] and text.startswith("と", position)):
+                yield position

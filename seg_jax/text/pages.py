@@ -1,0 +1,63 @@
+"""What a page break leaves in text from a PDF: a form feed, a page number, a running head."""
+
+import collections
+import itertools
+import re
+
+from seg_jax.text import marks
+from seg_jax.text.blocks import Block
+from seg_jax.text.sentences import Span
+
+_PAGE_NUMBER = re.compile(
+    r"(?P<dash>[-\u2013\u2014] ?)?(?P<word>(?i:page|seite|p[aá]gina|p\.) )?"
+    r"\[?(?:\d{1,4}|[ivx]{1,5})\]?"
+    r"(?: ?(?:of|/|von|sur|de) ?\d{1,4})?(?(dash) ?[-\u2013\u2014])"
+)
+_SHORTEST_FULL_LINE = 40
+
+
+def _running_heads(text: str, lines: list[Block]) -> set[int]:
+    """The lines beside a form feed that stand beside others too, but for their numbers."""
+    beside = collections.defaultdict(set)
+    filled = [n for n, line in enumerate(lines) if line.kind != "blank"]
+    for above, below in itertools.pairwise(filled):
+        line = lines[below]
+        if "\f" in text[lines[above].end : line.start + 2]:
+            for number in (above, below):
+                if lines[number].kind == "prose" and not marks.is_closed(lines[number].text):
+                    beside[re.sub(r"[\d\s]+", " ", lines[number].text).strip()].add(number)
+    return {n for words, numbers in beside.items() if words and len(numbers) > 1 for n in numbers}
+
+
+def without_page_breaks(text: str, lines: list[Block]) -> tuple[list[Block], list[Span]]:
+    """The lines as if there were no pages, and the spans to hide where a sentence crosses one."""
+    has_feeds = "\f" in text
+    furniture = {
+        number: match
+        for number, line in enumerate(lines)
+        if line.kind == "prose" and len(line.text) < 24
+        if (match := _PAGE_NUMBER.fullmatch(line.text))
+    }
+    if not has_feeds and not furniture:
+        return lines, []
+    skipped = furniture.keys() | (_running_heads(text, lines) if has_feeds else ())
+    body = [n for n, line in enumerate(lines) if line.kind != "blank" and n not in skipped]
+    dropped, hidden = set[int](), []
+    for first, last in itertools.pairwise([-1, *body, len(lines) - 1]):
+        above, below, between = lines[first], lines[last], range(first + 1, last)
+        gap = (above.end if first >= 0 else 0), below.start
+        numbers = [furniture[n] for n in between if n in furniture]
+        has_feed = "\f" in text[gap[0] : gap[1] + 2]
+        if not has_feed and (len(numbers) != 1 or len(between) < 2):
+            continue  # A column of numbers, or one that wrapping has left alone on a line.
+        is_sure = has_feed or numbers[0]["dash"] or numbers[0]["word"]
+        is_open = above.kind == below.kind == "prose" and not marks.is_closed(above.text)
+        is_full = is_sure and len(above.text) >= _SHORTEST_FULL_LINE
+        if is_open and (below.text[0].islower() or is_full):
+            dropped.update(between)
+            hidden.append(gap)
+            continue
+        for number in skipped.intersection(between):
+            # A bare number may be a chapter's. It then goes with the text below it.
+            lines[number].kind = "hidden" if is_sure else "label"
+    return [line for number, line in enumerate(lines) if number not in dropped], hidden

@@ -1,0 +1,45 @@
+"""When each part of a transcript was said, and by whom."""
+
+import bisect
+import dataclasses
+from collections.abc import Sequence
+
+
+@dataclasses.dataclass(frozen=True)
+class Utterance:
+    """A cue of a subtitle, or a ready-made unit. Its times are in seconds, and both or neither."""
+
+    text: str
+    speaker: str | None = None
+    start: float | None = None
+    end: float | None = None
+
+
+@dataclasses.dataclass(frozen=True)
+class Timeline:
+    """The utterances of a text, with the offset of each. Within one, time runs evenly."""
+
+    utterances: Sequence[Utterance]
+    offsets: Sequence[int]
+
+    def _time(self, index: int, offset: int) -> float | None:
+        said = self.utterances[index]
+        if said.start is None or said.end is None:
+            return None
+        share = min(max((offset - self.offsets[index]) / max(len(said.text), 1), 0), 1)
+        return round(said.start + share * (said.end - said.start), 3)
+
+    def _first(self, start: int) -> int:
+        """The utterance that an offset lies in or, between two, the next."""
+        index = max(bisect.bisect(self.offsets, start) - 1, 0)
+        is_past = start >= self.offsets[index] + max(len(self.utterances[index].text), 1)
+        return min(index + is_past, len(self.offsets) - 1)
+
+    def speaker(self, start: int) -> str | None:
+        return self.utterances[self._first(start)].speaker
+
+    def times(self, start: int, end: int) -> tuple[float | None, float | None]:
+        """When the text between two offsets begins and ends."""
+        first = self._first(start)
+        last = max(bisect.bisect_left(self.offsets, end) - 1, first)
+        return self._time(first, start), self._time(last, end)

@@ -1,0 +1,122 @@
+"""The units of a text, between which it may be cut, and which a model reads as its sentences."""
+
+import dataclasses
+import itertools
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from jaxtyping import Bool, Int
+
+from seg_jax.text import marks
+from seg_jax.text.blocks import Block, Opening
+from seg_jax.text.layout import Layout
+from seg_jax.text.sentences import (
+    BLANK_LINE,
+    LINE_BREAK,
+    Span,
+    Splitter,
+    split_by_line,
+    split_lines,
+    trimmed,
+)
+from seg_jax.text.timeline import Timeline, Utterance
+from seg_jax.text.word_runs import in_runs
+
+_WIDEST_WRAP = 120  # Longer lines were not wrapped, so a line break among them ends a paragraph.
+_MAX_LINES_PER_MARK = 20
+
+
+@dataclasses.dataclass(frozen=True)
+class Units:
+    """Sentences, lines or runs of words, each with any heading above it. Code or a table is one.
+
+    Attributes:
+        text: All of it. `visible` and `timeline` are those of its `Layout`.
+        starts: Where each begins, from 0. It runs up to the next, white space included.
+        spans: The part of each that a model reads. Headings are hidden, as they were in training.
+        opens_paragraph: Whether each one is the first of a paragraph.
+        openings: The strongest `Opening` of each one's headings.
+        follows_label: Whether the one before is a title, which must not end a segment.
+    """
+
+    text: str
+    visible: str
+    starts: Int[np.ndarray, " n"]
+    spans: Int[np.ndarray, "n 2"]
+    opens_paragraph: Bool[np.ndarray, " n"]
+    openings: Int[np.ndarray, " n"]
+    follows_label: Bool[np.ndarray, " n"]
+    timeline: Timeline | None = None
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+
+def _is_transcript(text: str, lines: int) -> bool:
+    """Whether a text has several lines, and hardly any punctuation to find sentences by."""
+    if lines < 4:
+        return False
+    enough = itertools.islice(marks.SENTENCE_MARK.finditer(text), lines // _MAX_LINES_PER_MARK + 1)
+    return _MAX_LINES_PER_MARK * (len(list(enough)) or marks.is_closed(text.rstrip())) < lines
+
+
+def spans_of(visible: str, block: Block, splitter: Splitter) -> Iterator[Span]:
+    """For each unit of a block, the part that a model reads."""
+    if block.kind in ("whole", "label"):
+        yield from trimmed(visible, [(block.start, block.end)])
+    if block.kind not in ("prose", "item"):
+        return
+    body = visible[block.start : block.end]
+    spans = split_lines(body) if _is_transcript(body, block.lines) else splitter(body, BLANK_LINE)
+    start = None
+    for number, (first, last) in enumerate(spans, start=1):
+        start = first if start is None else start
+        # A list's "1." belongs to what follows it, whatever the splitter says.
+        if number == len(spans) or last - first > 4 or not body[first : last - 1].isdigit():
+            span, start = (block.start + start, block.start + last), None
+            yield from [span] if splitter is split_by_line else in_runs(visible, *span)
+
+
+def _from_rows(layout: Layout, rows: Sequence[tuple[int, ...]]) -> Units:
+    table = np.array(rows, np.int64).reshape(-1, 6)
+    table[:1, 0] = 0
+    columns = table[:, 0], table[:, 1:3], table[:, 3] > 0, table[:, 4], table[:, 5] > 0
+    return Units(layout.text, layout.visible, *columns, layout.timeline)
+
+
+def find_units(layout: Layout, splitter: Splitter) -> Units:
+    """A text's units. Only a blank text has none."""
+    text, rows = layout.text, list[tuple[int, ...]]()
+    above: list[Block] = []
+    follows_label = False
+    for block in layout.blocks:
+        if block.kind in ("heading", "anchor"):
+            above.append(block)
+        for number, (start, end) in enumerate(spans_of(layout.visible, block, splitter)):
+            if number:
+                is_broken = block.width > _WIDEST_WRAP and block.lines > 1
+                opens = is_broken and bool(LINE_BREAK.search(layout.visible, rows[-1][2], start))
+                rows.append((start, start, end, opens, Opening.NONE, False))
+                continue
+            opening = max(part.opening for part in (*above, block))
+            opens = bool(opening) or block.kind != "item"
+            rows.append(((above or [block])[0].start, start, end, opens, opening, follows_label))
+            above, follows_label = [], block.kind == "label"
+    if opening := max((part.opening for part in above), default=Opening.NONE):
+        rows.append((above[0].start, above[0].start, above[-1].end, True, opening, False))
+    if not rows and text.strip():
+        rows.append((0, 0, len(text), True, Opening.NONE, False))
+    return _from_rows(layout, rows)
+
+
+def ready_made(utterances: Sequence[Utterance]) -> Units:
+    """Those units as they are, joined by line breaks. None is split again, and none is dropped."""
+    text = "\n".join(said.text for said in utterances)
+    if utterances and not utterances[-1].text:
+        text += "\n"  # Or else it could not be a segment.
+    starts = [0, *itertools.accumulate(len(said.text) + 1 for said in utterances)][:-1]
+    rows = [
+        (start, start, start + len(said.text), not start, Opening.NONE, False)
+        for start, said in zip(starts, utterances, strict=True)
+    ]
+    return _from_rows(Layout(text, text, (), Timeline(utterances, starts)), rows)

@@ -1,0 +1,52 @@
+"""Short runs of words, which stand in for sentences where a text has no punctuation."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import regex
+
+from seg_jax.text import marks
+from seg_jax.text.sentences import Span
+
+# Sizes are in letters. A Chinese or Japanese character says about as much as three.
+_RUN = 70
+_LONGEST_PHRASE = 120  # In a text without punctuation.
+_LONGEST_BARE_SENTENCE = 500  # In any text.
+_LONGEST_SENTENCE = 3000  # With any number of commas.
+_LETTERS_PER_MARK = 200  # A text with more than this has no punctuation to speak of.
+
+_DENSE = r"\p{Han}\p{Hiragana}\p{Katakana}"
+_UNSPACED = r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
+_DENSE_CHARACTER = regex.compile(f"[{_DENSE}]")
+_WORD = regex.compile(rf"[{_DENSE}]\p{{M}}*|(?:(?=[{_UNSPACED}])\X){{1,60}}|[^\s{_DENSE}]+")
+_PUNCTUATION = regex.compile(r"(?!(?<=\d).\d)\p{Terminal_Punctuation}")
+
+
+def _size(text: str) -> int:
+    return len(text) if text.isascii() else len(text) + 2 * len(_DENSE_CHARACTER.findall(text))
+
+
+def lacks_punctuation(text: str) -> bool:
+    """Whether a text has hardly any full stops or commas. A long one is judged by its start."""
+    text = text[:5000]
+    return _LETTERS_PER_MARK * len(_PUNCTUATION.findall(text)) < _size(text)
+
+
+def _is_run_on(piece: str, text: str) -> bool:
+    if (size := _size(piece)) <= _LONGEST_BARE_SENTENCE:
+        return size > _LONGEST_PHRASE and not marks.is_closed(piece) and lacks_punctuation(text)
+    return size > _LONGEST_SENTENCE or lacks_punctuation(piece)
+
+
+def in_runs(text: str, start: int, end: int) -> Iterator[Span]:
+    """The span as it is if it may be a sentence, and otherwise in runs of about equal size."""
+    is_usual = end - start <= _LONGEST_BARE_SENTENCE and text[end - 1] == "."
+    if is_usual or not _is_run_on(piece := text[start:end], text):
+        yield start, end
+        return
+    words = np.array([word.span() for word in _WORD.finditer(piece)]).reshape(-1, 2)
+    runs = round(_size(piece) / _RUN)
+    firsts = np.unique(np.searchsorted(words[:, 0], np.arange(runs) * len(piece) / runs))
+    firsts = firsts[firsts < len(words)]
+    starts, ends = words[firsts, 0], words[[*firsts[1:] - 1, -1], 1]
+    yield from zip((start + starts).tolist(), (start + ends).tolist(), strict=True)

@@ -1,0 +1,28 @@
+import gzip
+
+import pytest
+
+from seg_jax import InputError
+from seg_jax.text import files
+
+
+@pytest.mark.parametrize(
+    ("start", "converter"),
+    [(b"%PDF-1.7\n", "pdftotext"), (b"PK\x03\x04", "pandoc"), (b"{\\rtf1 a}", "pandoc")],
+)
+def test_a_document_of_another_kind_is_refused_with_a_converter(start, converter):
+    with pytest.raises(InputError, match=f"not text.*{converter}"):
+        files.decode(start, "a")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_only_the_assumed_encoding_gets_a_warning(encoding, caplog):
+    assert files.decode("Café's".encode(encoding), "a.txt", None, "--encoding") == "Café's"
+    is_warned = all(word in caplog.text for word in ("a.txt", "Windows-1252", "--encoding"))
+    assert is_warned == bool(caplog.text) == (encoding == "cp1252")
+
+
+def test_a_file_that_expands_past_the_limit_is_refused(tmp_path):
+    (tmp_path / "a.gz").write_bytes(gzip.compress(b"\n" * (1 << 20)) * 300)
+    with pytest.raises(InputError, match="100 times its size or 64 MB"):
+        files.read_text(tmp_path / "a.gz")
