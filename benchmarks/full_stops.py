@@ -18,8 +18,8 @@ import numpy as np
 import seg_jax
 from seg_jax.data.document import Document
 from seg_jax.data.splits import load_splits
+from seg_jax.metrics.bootstrap import bootstrap_interval
 from seg_jax.metrics.predictions import Prediction, read_predictions
-from seg_jax.metrics.scores import bootstrap_interval
 from seg_jax.metrics.segmentations import boundaries
 from seg_jax.runtime.memory import reuse_freed_memory
 

@@ -38,25 +38,26 @@ PART = {"data.max_train_documents": 80}
 HALF = {"train.epochs": 20}
 GERMAN: dict[str, Any] = {"corpus": "wikipedia_de", "table": "languages"}
 PORTUGUESE: dict[str, Any] = {"corpus": "wikisection_pt", "table": "languages"}
-EITHER = {"decoder": "either"}
+ON_TIAGE: dict[str, Any] = {"corpus": TIAGE, "table": "tiage"}
+ON_MEETINGS: dict[str, Any] = {"corpus": MEETINGS, "table": "meetings"}
+SOME_MEETINGS = {
+    "data.subset": "random",
+    "data.max_train_documents": 60,
+    "data.max_validation_documents": 20,
+    "train.epochs": 10,
+    "train.batch_size": 2,
+}
 
 
-def _speech(
-    table: str, corpus: str, seeds: int, head: dict[str, Any], fast: dict[str, Any]
-) -> list[Row]:
-    """The baselines, and Dot-BiLSTM and `fast` with those overrides."""
-    rows = [
-        ("no_boundaries", "No boundaries", "no_boundaries", {}, 1),
-        ("equal_parts", "Equal parts", "equal_parts", {}, 1),
-        ("random_cuts", "Random cuts", "random_cuts", {}, 3),
-        ("dot_bilstm", "Dot-BiLSTM", "dot_bilstm", head, seeds),
-        ("dot_bilstm_either", "Dot-BiLSTM, either decoder", "dot_bilstm", head | EITHER, seeds),
-        ("fast", "`fast`", "fast", fast, seeds),
-        ("fast_either", "`fast`, either decoder", "fast", fast | EITHER, seeds),
-    ]
+def _baselines(corpus: str, table: str) -> list[Row]:
+    titles = {
+        "no_boundaries": "No boundaries",
+        "equal_parts": "Equal parts",
+        "random_cuts": "Random cuts",
+    }
     return [
-        Row(f"{table}_{key}", title, config, dict(overrides), own_seeds, corpus, table)
-        for key, title, config, overrides, own_seeds in rows
+        Row(f"{table}_{name}", title, name, {}, 3 if name == "random_cuts" else 1, corpus, table)
+        for name, title in titles.items()
     ]
 
 
@@ -125,6 +126,22 @@ ROWS = [
         Row(f"pt_{name}", f"Portuguese: `{name}`", name, MULTILINGUAL | HALF, **PORTUGUESE)
         for name in ("fast", "best")
     ),
-    *_speech("tiage", TIAGE, 3, {}, {}),
-    *_speech("meetings", MEETINGS, 1, SMALL | {"train.epochs": 10}, {"train.epochs": 10}),
+    *_baselines(**ON_TIAGE),
+    Row("tiage_dot_bilstm", "Dot-BiLSTM", "dot_bilstm", seeds=3, **ON_TIAGE),
+    Row("tiage_fast", "`fast`", "fast", seeds=3, **ON_TIAGE),
+    *_baselines(**ON_MEETINGS),
+    *(
+        Row(
+            f"meetings_{name}{key}",
+            title + words,
+            name,
+            encoder | SOME_MEETINGS | decoder,
+            **ON_MEETINGS,
+        )
+        for name, title, encoder in (("dot_bilstm", "Dot-BiLSTM", SMALL), ("fast", "`fast`", {}))
+        for key, words, decoder in (
+            ("", "", {}),
+            ("_expected_pk", ", least expected P_k", {"decoder": "expected_pk"}),
+        )
+    ),
 ]

@@ -77,7 +77,6 @@ def measure(row: Row, data: Path, runs: Path) -> dict[str, Any]:
                 **{protocol: score(predictions, protocol)["pk"] for protocol in PROTOCOLS},
                 **{k: v for k, v in results["test"].items() if k in ("topic_accuracy", "task_f1")},
                 "validation_pk": results["validation"]["pk"],
-                "decoder": results.get("decoder", "threshold"),
                 "epochs": results["epochs"],
                 "minutes": round(sum(epoch["seconds"] for epoch in log) / 60, 2),
             }
@@ -101,9 +100,6 @@ def table_line(row: Row, figures: dict[str, Any]) -> str:
     for field, value in row.overrides.items():
         if field in BUDGET:
             budget += f"; {BUDGET[field].format(str(value).rpartition('/')[2])}"
-    if "decoder" in row.overrides:
-        chosen = sorted({f"`{seed['decoder']}`" for seed in figures["by_seed"]})
-        budget += f"; chose {' or '.join(chosen)}"
     if row.seeds > 1:
         budget += "; seeds: " + ", ".join(f"{100 * seed['pk']:.1f}" for seed in figures["by_seed"])
     cells = [row.title, f"**{100 * mean('pk'):.2f}**", f"{100 * low:.1f} to {100 * high:.1f}"]

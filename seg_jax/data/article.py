@@ -16,7 +16,7 @@ from seg_jax.text.layout import find_layout
 from seg_jax.text.sentences import BLANK_LINE, Span, Splitter, split_builtin, split_lines
 from seg_jax.text.timeline import Utterance
 from seg_jax.text.units import ready_made, spans_of
-from seg_jax.text.word_runs import in_runs
+from seg_jax.text.word_runs import in_runs, lacks_punctuation
 
 SPLITS = ("train", "validation", "test")
 SPLIT_WORDS = {**{split: split for split in SPLITS}, "dev": "validation", "val": "validation"}
@@ -75,6 +75,8 @@ class Article:
         paragraph_break: What ends a paragraph. None means that the file has a sentence a line.
         group: What it shares with documents that must stay in one fold, such as its translations.
         split_name: The split that its file puts it in, if any.
+        references: Each annotator's segment lengths. They may include those of the sections.
+        is_unpunctuated: Whether its file `lacks_punctuation`. By default the sections tell.
     """
 
     id: str | int
@@ -84,13 +86,16 @@ class Article:
     split_name: str | None = None
     language: str | None = None
     origin: str | None = None
-    other_references: Sequence[tuple[int, ...]] = ()
+    references: Sequence[tuple[int, ...]] = ()
+    is_unpunctuated: bool | None = None
 
     @property
     def has_text(self) -> bool:
         return any(section.text.strip() or section.units for section in self.sections)
 
-    def _sentences(self, section: Section, splitter: Splitter) -> tuple[str, list[Span]]:
+    def _sentences(
+        self, section: Section, splitter: Splitter, is_bare: bool
+    ) -> tuple[str, list[Span]]:
         """A section's text as a model reads it, and the spans of its sentences."""
         text, blocks = section.text, section.blocks
         if section.units:
@@ -102,16 +107,18 @@ class Article:
             return text, splitter(text, self.paragraph_break)  # Whole, as the papers did.
         if blocks is None and self.paragraph_break is not BLANK_LINE:
             sentences = splitter(text, self.paragraph_break)
-            return text, [run for span in sentences for run in in_runs(text, *span)]
+            return text, [run for span in sentences for run in in_runs(text, *span, is_bare)]
         if blocks is None:
             layout = find_layout(text, all_text=True)
             text, blocks = layout.visible, layout.blocks
-        return text, [span for block in blocks for span in spans_of(text, block, splitter)]
+        return text, [span for block in blocks for span in spans_of(text, block, splitter, is_bare)]
 
     def _parts(self, splitter: Splitter) -> Iterator[_Part]:
         parents: list[Section] = []
+        if (is_bare := self.is_unpunctuated) is None:
+            is_bare = lacks_punctuation("\n\n".join(section.text for section in self.sections))
         for section in self.sections:
-            text, spans = self._sentences(section, splitter)
+            text, spans = self._sentences(section, splitter, is_bare)
             if spans:
                 yield _Part(section, parents, text, spans)
                 parents = []
@@ -143,6 +150,14 @@ class Article:
             "times": None if np.isnan(times).all() else times,
         }
 
+    def _checked_references(self, units: int) -> list[tuple[int, ...]]:
+        if wrong := [sum(lengths) for lengths in self.references if sum(lengths) != units]:
+            raise InputError(
+                f'one of its "references" covers {wrong[0]} units, but it has {units}. '
+                'Correct the lengths, or give "units" in place of "text".'
+            )
+        return list(self.references)
+
     def split(self, splitter: Splitter, max_level: int = 0) -> Document:
         """Splits each section into sentences, and drops the sections that have none.
 
@@ -157,11 +172,12 @@ class Article:
             segments[-1] += len(part.spans)
             spans += [(offset + start, offset + end) for start, end in part.spans]
             offset += len(part.text) + len("\n\n")
-        if wrong := [sum(r) for r in self.other_references if sum(r) != len(spans)]:
-            raise InputError(
-                f'one of its "references" covers {wrong[0]} units, but it has {len(spans)}. '
-                'Correct the lengths, or give "units" in place of "text".'
-            )
+        references = self._checked_references(len(spans))
+        if references and len(parts) == 1:  # One section marks no boundary, so the first does.
+            segments = list(references.pop(0))
+            openers += [_Part(Section(""), (), "", ())] * (len(segments) - 1)
+        elif (own := tuple(len(part.spans) for part in parts)) in references:
+            references.remove(own)
         names = [part.named_by(max_level) for part in openers]
         has_levels = any(section.level for section in self.sections)
         return Document(
@@ -175,6 +191,6 @@ class Article:
             levels=tuple(part.level for part in openers) if has_levels else None,
             language=self.language,
             origin=self.origin,
-            other_references=tuple(self.other_references),
+            other_references=tuple(references),
             **self._speech(parts),
         )

@@ -14,7 +14,7 @@ from seg_jax.data.article import Article
 from seg_jax.data.document import Document
 from seg_jax.data.formats.lines import NoSeparatorError, read_lines
 from seg_jax.data.formats.markdown import read_markdown
-from seg_jax.data.formats.records import read_json, read_json_lines
+from seg_jax.data.formats.records import read_json, read_json_lines, read_record
 from seg_jax.data.reading_options import DEFAULTS, ReadingOptions
 from seg_jax.errors import InputError, check_choice, located
 from seg_jax.text import files
@@ -67,13 +67,15 @@ def list_folder(folder: Path) -> list[Path]:
 def _read_text(text: str, extension: str, name: str, options: ReadingOptions) -> Iterable[Article]:
     if extension:
         check_choice("format", extension, EXTENSIONS)
+    is_old = options.first_release
+    read_object = version_1.read_record if is_old else read_record
     if extension == ".json":
-        return read_json(text, name)
+        return read_json(text, name, read_object)
     if extension in (".jsonl", ".ndjson"):
-        return read_json_lines(text, name)
+        return read_json_lines(text, name, read_object)
     if extension in (".md", ".markdown"):
-        return [(version_1.read_markdown if options.first_release else read_markdown)(text, name)]
-    return [read_lines(text, name, options)]
+        return [(version_1.read_markdown if is_old else read_markdown)(text, name)]
+    return [(version_1.read_lines if is_old else read_lines)(text, name, options)]
 
 
 def _read_file(path: Path, root: Path, options: ReadingOptions) -> Iterator[Article]:

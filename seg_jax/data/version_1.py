@@ -6,10 +6,14 @@ No new run reads anything this way.
 import dataclasses
 import itertools
 import re
+from typing import Any
 
 from markdown_it import MarkdownIt
 
 from seg_jax.data.article import Article, Section
+from seg_jax.data.formats import records
+from seg_jax.data.formats.lines import PLACEHOLDER
+from seg_jax.data.reading_options import ReadingOptions
 from seg_jax.text import punkt
 from seg_jax.text.sentences import BLANK_LINE, Span, cut_after, trimmed, with_plain_spaces
 
@@ -19,6 +23,7 @@ _COMMENT = r"(?<!`)<!--(?:(?!<!--).)*?-->"
 _IMAGE = r"!\[[^][\n]*\]\([^()\n]*\)"
 _HIDDEN = re.compile(rf"{_FRONT_MATTER}|{_COMMENT}|\[{_IMAGE}\]\([^()\n]*\)|{_IMAGE}", re.S | re.M)
 _BARE_TITLE = re.compile(r"(?:\b[A-Z][a-z]?\. |\.\w|[^\n.!?。]){0,100}")
+_SEPARATOR = re.compile(r"={8,}(?:\s*,\s*(?P<level>\d{1,3})\s*,.*)?")
 
 
 def split_builtin(text: str, paragraph_break: re.Pattern[str]) -> list[Span]:
@@ -35,6 +40,31 @@ def with_its_headings(article: Article) -> Article:
         return article
     sections = [dataclasses.replace(section, heading=None) for section in article.sections]
     return dataclasses.replace(article, sections=sections)
+
+
+def read_record(record: Any, default_id: str, location: str) -> Article:
+    """The article in an object, by the keys that the release knew."""
+
+    def only(value: Any, *keys: str) -> Any:
+        return {k: value[k] for k in keys if k in value} if isinstance(value, dict) else value
+
+    record = only(record, "id", "sections", "text", "annotations")
+    if isinstance(record, dict) and isinstance(sections := record.get("sections"), list):
+        record["sections"] = [only(section, "text", "topic", "heading") for section in sections]
+    return records.read_record(record, default_id, location)
+
+
+def read_lines(text: str, name: str, options: ReadingOptions) -> Article:
+    sections: list[list[str]] = [[]]
+    is_kept = True
+    for line in map(str.strip, text.split("\n")):
+        if separator := _SEPARATOR.fullmatch(line):
+            level = int(separator["level"] or 0)
+            is_kept = options.preface or level != 1
+            sections += [] if 0 < options.wiki727k_max_level < level else [[]]
+        elif is_kept and not PLACEHOLDER.fullmatch(line):
+            sections[-1] += filter(None, [line])
+    return Article(name, [Section("\n".join(lines)) for lines in sections], paragraph_break=None)
 
 
 def read_markdown(text: str, name: str) -> Article:

@@ -11,7 +11,7 @@ from seg_jax.errors import InputError, located
 from seg_jax.metrics.segmentations import Lengths, check_lengths, check_total
 from seg_jax.text import files
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # It added `other_references`. A file without any is still written as 1.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -40,8 +40,9 @@ class Prediction:
 
 
 def write_predictions(path: Path, predictions: Iterable[Prediction]) -> None:
-    records = ({k: v for k, v in vars(p).items() if v is not None} for p in predictions)
-    storage.write_json_lines(path, records, FORMAT_VERSION)
+    records = [{k: v for k, v in vars(p).items() if v is not None} for p in predictions]
+    has_others = any("other_references" in record for record in records)
+    storage.write_json_lines(path, records, FORMAT_VERSION if has_others else 1)
 
 
 def _topics(record: dict[str, Any], key: str, count: int, unit: str) -> Any:
@@ -80,7 +81,10 @@ def _other_references(values: Any, reference: Lengths) -> list[Lengths] | None:
 
 def _parse(record: Any, location: str, probabilities: bool) -> Prediction:
     if isinstance(record, dict) and isinstance(listed := record.get("references"), list) and listed:
-        record = {"reference": listed[0], "other_references": listed[1:], **record}
+        others = list(listed)
+        if (first := record.get("reference", listed[0])) in others:
+            others.remove(first)
+        record = {"reference": first, "other_references": others, **record}
     with located(location):
         if not isinstance(record, dict) or not {"reference", "predicted"} <= record.keys():
             raise InputError('expected an object with "reference" and "predicted" segment lengths.')
@@ -101,8 +105,8 @@ def _parse(record: Any, location: str, probabilities: bool) -> Prediction:
         gaps = _probabilities(
             record.get("probabilities") if probabilities else None, sum(reference) - 1
         )
-        others = _other_references(record.get("other_references"), reference)
-    optional = gaps, topics, paragraphs, predicted_topics, tasks, record.get("source"), others
+        rest = _other_references(record.get("other_references"), reference)
+    optional = gaps, topics, paragraphs, predicted_topics, tasks, record.get("source"), rest
     return Prediction(record.get("id", location), reference, predicted, *optional)
 
 
@@ -134,7 +138,8 @@ def aligned(
     if not missing and len({str(document.id) for document in documents}) == len(documents):
         predictions = [by_id[str(document.id)] for document in documents]
     for given, document in zip(predictions, documents, strict=True):
-        if given.reference != document.reference:
+        has_others = given.other_references and given.references != document.references
+        if given.reference != document.reference or has_others:
             raise InputError(
                 f"the reference of {given.id!r} is not that of {document.id!r} in {name}."
             )

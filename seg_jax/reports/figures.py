@@ -100,8 +100,9 @@ def probabilities(comparison: Comparison, index: int) -> Figure | None:
         axes.vlines(true, 0, 1.05, "tab:red", alpha=0.2, linewidth=6)
         axes.vlines(true, 1.05, 1.25, "tab:red", linewidth=2, label="true boundary")
         axes.vlines(range(1, sum(reference)), 0, values, "tab:blue", label="probability")
-        if row.runs:
-            threshold = locate(row.runs, index)[0].results["threshold"]
+        results = locate(row.runs, index)[0].results if row.runs else {}
+        if results and results.get("decoder", "threshold") == "threshold":
+            threshold = results["threshold"]
             axes.axhline(threshold, color="black", linewidth=0.7, linestyle=":", label="threshold")
         axes.set(xlim=(0, sum(reference)), ylim=(0, 1.25), yticks=(0, 1))
         axes.set_title(textwrap.shorten(row.name, 110), loc="left", fontsize=9)

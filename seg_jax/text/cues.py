@@ -14,6 +14,7 @@ _TAG = re.compile(r"</?(?:[a-zA-Z]|\d+:\d)[^<>]*>|\{\\[^{}]*\}")
 _TIME = r"(?:\d+:)?\d{1,2}:\d{1,2}[.,]\d{1,3}"
 _TIMING = re.compile(rf"\s*{_TIME}\s*-->\s*{_TIME}")
 _LIKE_A_TIMING = re.compile(r"\s*\d[\w:.,]*:[\w:., ]*-+ ?>")
+_SPACES_ABOVE_A_CUE = re.compile(r"^[ \t]++(?=\n(?:\S++\n)?[^\n]*-->)", re.MULTILINE)
 _NOT_A_CUE = ("WEBVTT", "NOTE", "STYLE", "REGION")
 
 
@@ -69,6 +70,7 @@ def _check_no_stray_text(lines: list[str]) -> None:
 def read_vtt(text: str) -> list[Utterance]:
     import webvtt
 
+    text = _SPACES_ABOVE_A_CUE.sub("", text)
     lines = text.split("\n")
     if not text.lstrip().startswith("WEBVTT"):
         raise InputError("a WebVTT file starts with the line WEBVTT. Add it, or rename the file.")

@@ -18,6 +18,7 @@ _HTML_RAW = re.compile(r" {0,3}(?:<\w[^<>]*>\s*){0,3}?<(pre|script|style|textare
 _COMMENT = re.compile(r" {0,3}<!--")
 _WIKI_HEADING = re.compile(r"(={2,6}+)([^=].{0,200}?)={2,6}\s*$")
 _ADORNMENT = re.compile(r'([-=~^"+*#])\1{2,}+\s*$')
+_TITLE_START = re.compile(r"""(?:``?|\*\*?|[:("'\u201c])?\w""")
 _DIRECTIVE = re.compile(r"\.\. [\w:-]+::")
 _TARGET = re.compile(r"""\.\. _[^:]+:\s*$|<a (?:id|name)=[^<>]*>\s*(?:</a>\s*)?$""")
 _FENCE = re.compile(r"`{3,}|~{3,}")
@@ -92,7 +93,7 @@ def _adorned_title(lines: Lines, first: int) -> Markup | None:
         return Markup(first, first, "rule") if line[0] == "=" else None
     is_underlined = _ADORNMENT.match(lines[first + 1]) and below[0] not in "=-"
     if is_underlined and max(len(line), 4) <= len(below) and line[-1] not in ".:":
-        return Markup(first, first + 1, "heading", 3, line) if line[0].isalnum() else None
+        return Markup(first, first + 1, "heading", 3, line) if _TITLE_START.match(line) else None
     return None
 
 
@@ -121,8 +122,11 @@ def interrupting(lines: Lines, first: int) -> Markup | None:
     raw = _HTML_RAW.match(line)
     if raw and (last := lines.next_with(f"</{raw[1].lower()}>", first)) is not None:
         return Markup(first, last, "whole")
+    # A comment that another opens inside was left open, and hides nothing.
     if _COMMENT.match(line) and (last := lines.next_with("-->", first)) is not None:
-        return Markup(first, last, "prose")  # Text may follow the comment on its last line.
+        another = lines.next_with("<!--", first + 1) or len(lines)
+        if another >= last + (last > first and "<!--" in lines[last].partition("-->")[0]):
+            return Markup(first, last, "prose")  # Text may follow the comment on its last line.
     return None
 
 

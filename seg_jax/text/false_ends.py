@@ -60,6 +60,7 @@ _DOTTED = re.compile(r"(?:[^\W\d_]{1,4}\.)+[^\W\d_]{1,3}")
 _CITED = re.compile(r"§|¶|\d+(?:d|st|nd|rd|th)\b")
 _SHORT_FORM = re.compile(r"[A-Z][a-z]{0,4}\.|[\d(]")
 _FOLLOWING = re.compile(r" *(([^\W\d_]*)\S{0,20})")
+_STOP_OR_QUOTED_MARK = re.compile(r"\.$|[.?!][^\w?!]+$")
 _CAPITAL_FIRST = re.compile(r"[\W_]{0,9}(\w)")
 _OPENING = "([{\"'\u201e\u201c\u2018\xab\xbb*_"
 
@@ -107,10 +108,10 @@ def is_false_end(text: str, start: int, end: int) -> bool:
     sentence = text[max(start, end - 60) : end]
     before, _, token = sentence.rpartition(" ")
     word = token[:-1].lstrip(_OPENING)
-    if next_word.islower() and (len(word) <= 6 or token[-1] != "."):
-        # Only where the writer opens sentences with capitals, and for the marks of Latin script.
-        first = _CAPITAL_FIRST.match(text, start)
-        if first and first[1].isupper() and token[-1] not in "?!" and following[1:2] != ")":
+    is_lower = next_word.islower() and next_word[0].islower()
+    if is_lower and (len(word) <= 6 or token[-1] != ".") and _STOP_OR_QUOTED_MARK.search(token):
+        first = _CAPITAL_FIRST.match(text, start)  # Some writers open no sentence with a capital.
+        if first and first[1].isupper() and following[1:2] != ")":
             return True
     if token[-1] != ".":
         return False

@@ -77,7 +77,8 @@ def settle_titles(blocks: list[Block]) -> None:
         is_last = index + 1 == len(shown)
         ends_section = is_last or shown[index + 1].opening == Opening.MARKED
         if is_last and index and not block.opening:
-            block.kind = "hidden"  # The last page's number.
+            # The last page's number, unless it is all that its section has.
+            block.kind = "prose" if shown[index - 1].kind == "heading" else "hidden"
         elif not has_marks or (index == 0 and ends_section):
             block.kind = "heading"
         elif ends_section:
@@ -94,7 +95,7 @@ def find_layout(text: str, *, by_line: bool = False, all_text: bool = False) -> 
     """
     lines, hidden = with_markup(text, find_lines(text)), list[Span]()
     if not by_line:
-        lines, hidden = without_page_breaks(text, lines)
+        lines, hidden = (lines, hidden) if all_text else without_page_breaks(text, lines)
         lines = with_titles(lines)
     blocks = _paragraphs(lines)
     if all_text:

@@ -113,7 +113,8 @@ def _markup_of(tokens: Sequence["Token"], lines: Sequence[str]) -> Iterator[Mark
 
 def _is_plain(line: str) -> bool:
     """Whether a line's letters can play no part in the structure."""
-    return not _MAY_BE_MARKUP.match(line) and "|" not in line
+    has_mark = "|" in line or "<" in line or "-->" in line
+    return not has_mark and not _MAY_BE_MARKUP.match(line)
 
 
 def _worth_parsing(kinds: str) -> list[int]:

@@ -7,6 +7,7 @@ import re
 from seg_jax.text import marks
 from seg_jax.text.blocks import Block
 from seg_jax.text.sentences import Span
+from seg_jax.text.titles import NUMBERED
 
 _PAGE_NUMBER = re.compile(
     r"(?P<dash>[-\u2013\u2014] ?)?(?P<word>(?i:page|seite|p[aá]gina|p\.) )?"
@@ -16,17 +17,27 @@ _PAGE_NUMBER = re.compile(
 _SHORTEST_FULL_LINE = 40
 
 
+def _without_page_number(line: str) -> str:
+    """A line's words, with only the number that a chapter or a clause has."""
+    kept = match[0] if (match := NUMBERED.match(line)) else ""
+    return (kept + re.sub(r"[\d\s]+", " ", line[len(kept) :])).strip()
+
+
 def _running_heads(text: str, lines: list[Block]) -> set[int]:
-    """The lines beside a form feed that stand beside others too, but for their numbers."""
-    beside = collections.defaultdict(set)
+    """The lines beside a form feed that stand beside others too, but for the page's number."""
+    beside, chapter_titles = collections.defaultdict[str, set[int]](set), set[int]()
     filled = [n for n, line in enumerate(lines) if line.kind != "blank"]
     for above, below in itertools.pairwise(filled):
-        line = lines[below]
-        if "\f" in text[lines[above].end : line.start + 2]:
-            for number in (above, below):
-                if lines[number].kind == "prose" and not marks.is_closed(lines[number].text):
-                    beside[re.sub(r"[\d\s]+", " ", lines[number].text).strip()].add(number)
-    return {n for words, numbers in beside.items() if words and len(numbers) > 1 for n in numbers}
+        if "\f" not in text[lines[above].end : lines[below].start + 2]:
+            continue
+        for number in (above, below):
+            if (line := lines[number]).kind == "prose" and not marks.is_closed(line.text):
+                words = _without_page_number(line.text)
+                is_first = words not in beside and marks.is_closed(lines[above].text)
+                chapter_titles |= {number} if is_first and NUMBERED.match(words) else set()
+                beside[words].add(number)
+    repeated = (numbers for words, numbers in beside.items() if words and len(numbers) > 1)
+    return set().union(*repeated) - chapter_titles
 
 
 def without_page_breaks(text: str, lines: list[Block]) -> tuple[list[Block], list[Span]]:

@@ -20,7 +20,7 @@ from seg_jax.text.sentences import (
     trimmed,
 )
 from seg_jax.text.timeline import Timeline, Utterance
-from seg_jax.text.word_runs import in_runs
+from seg_jax.text.word_runs import in_runs, lacks_punctuation
 
 _WIDEST_WRAP = 120  # Longer lines were not wrapped, so a line break among them ends a paragraph.
 _MAX_LINES_PER_MARK = 20
@@ -60,7 +60,9 @@ def _is_transcript(text: str, lines: int) -> bool:
     return _MAX_LINES_PER_MARK * (len(list(enough)) or marks.is_closed(text.rstrip())) < lines
 
 
-def spans_of(visible: str, block: Block, splitter: Splitter) -> Iterator[Span]:
+def spans_of(
+    visible: str, block: Block, splitter: Splitter, is_unpunctuated: bool
+) -> Iterator[Span]:
     """For each unit of a block, the part that a model reads."""
     if block.kind in ("whole", "label"):
         yield from trimmed(visible, [(block.start, block.end)])
@@ -74,7 +76,8 @@ def spans_of(visible: str, block: Block, splitter: Splitter) -> Iterator[Span]:
         # A list's "1." belongs to what follows it, whatever the splitter says.
         if number == len(spans) or last - first > 4 or not body[first : last - 1].isdigit():
             span, start = (block.start + start, block.start + last), None
-            yield from [span] if splitter is split_by_line else in_runs(visible, *span)
+            is_kept = splitter is split_by_line
+            yield from [span] if is_kept else in_runs(visible, *span, is_unpunctuated)
 
 
 def _from_rows(layout: Layout, rows: Sequence[tuple[int, ...]]) -> Units:
@@ -88,11 +91,12 @@ def find_units(layout: Layout, splitter: Splitter) -> Units:
     """A text's units. Only a blank text has none."""
     text, rows = layout.text, list[tuple[int, ...]]()
     above: list[Block] = []
-    follows_label = False
+    follows_label, is_unpunctuated = False, lacks_punctuation(layout.visible)
     for block in layout.blocks:
         if block.kind in ("heading", "anchor"):
             above.append(block)
-        for number, (start, end) in enumerate(spans_of(layout.visible, block, splitter)):
+        spans = spans_of(layout.visible, block, splitter, is_unpunctuated)
+        for number, (start, end) in enumerate(spans):
             if number:
                 is_broken = block.width > _WIDEST_WRAP and block.lines > 1
                 opens = is_broken and bool(LINE_BREAK.search(layout.visible, rows[-1][2], start))

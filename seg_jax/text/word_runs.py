@@ -32,16 +32,19 @@ def lacks_punctuation(text: str) -> bool:
     return _LETTERS_PER_MARK * len(_PUNCTUATION.findall(text)) < _size(text)
 
 
-def _is_run_on(piece: str, text: str) -> bool:
+def _is_run_on(piece: str, is_unpunctuated: bool) -> bool:
     if (size := _size(piece)) <= _LONGEST_BARE_SENTENCE:
-        return size > _LONGEST_PHRASE and not marks.is_closed(piece) and lacks_punctuation(text)
+        return is_unpunctuated and size > _LONGEST_PHRASE and not marks.is_closed(piece)
     return size > _LONGEST_SENTENCE or lacks_punctuation(piece)
 
 
-def in_runs(text: str, start: int, end: int) -> Iterator[Span]:
-    """The span as it is if it may be a sentence, and otherwise in runs of about equal size."""
+def in_runs(text: str, start: int, end: int, is_unpunctuated: bool) -> Iterator[Span]:
+    """The span as it is if it may be a sentence, and otherwise in runs of about equal size.
+
+    `is_unpunctuated` is whether the whole document `lacks_punctuation`.
+    """
     is_usual = end - start <= _LONGEST_BARE_SENTENCE and text[end - 1] == "."
-    if is_usual or not _is_run_on(piece := text[start:end], text):
+    if is_usual or not _is_run_on(piece := text[start:end], is_unpunctuated):
         yield start, end
         return
     words = np.array([word.span() for word in _WORD.finditer(piece)]).reshape(-1, 2)

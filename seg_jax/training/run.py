@@ -73,11 +73,11 @@ def _tune_encoder(
 
 
 def _prepare(
-    opened: OpenedMethod, splits: Splits, seed: int
+    opened: OpenedMethod, splits: Splits, seed: int, first_release: bool
 ) -> tuple[OpenedMethod, dict[str, Any]]:
     """Gives the method its statistics, and returns it with each split as it reads it."""
     system, start = opened.method.system, opened.start
-    sentences = {split: Sentences(documents) for split, documents in splits.items() if documents}
+    sentences = {split: Sentences(own, first_release) for split, own in splits.items() if own}
     for split, text in sentences.items():
         logger.info(
             "Preparing %s: %d documents, %d sentences.", split, len(text.documents), len(text)
@@ -201,7 +201,9 @@ def train_and_evaluate(config: ConfigDict, workdir: str | os.PathLike[str]) -> r
             opened = _tune_encoder(opened, splits, config, folder)
         key = _reuse_key(opened.method, config.encoder.remat, fingerprints)
         opened, inputs = reuse.made_once(
-            "system", key, lambda: _prepare(opened, splits, config.seed)
+            "system",
+            None if first_release else key,
+            lambda: _prepare(opened, splits, config.seed, first_release),
         )
         params, choice = _train(opened, inputs, splits, config, folder)
         cutting = Cutting(choice["threshold"], choice["decoder"])

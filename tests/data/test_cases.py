@@ -60,6 +60,7 @@ def test_a_named_encoding_is_used(caplog):
         ("a.md", "## A\nOne.\n\n#B\n\nTwo.", "a.md, line 4: '#B' is no boundary"),
         ("a.md", "## A\n```\none\n\n## B\n```py\ntwo\n```", "line 5: '## B' is no boundary"),
         ("a.md", "## A\nOne.\n\nIt is old.\n---\nTwo.", "line 4: 'It is old.' is no boundary"),
+        ("a.md", "## A\n```\none\n\n## B\n\n```\ntwo\n```", "line 5: '## B' is no boundary"),
         ("a.ref", "==========\nOne.\n===\nTwo.", "a.ref: 1 line(s), such as line 3"),
     ],
 )
@@ -74,6 +75,27 @@ def test_a_hash_in_pre_is_text_and_an_underlined_company_is_a_heading(tmp_path):
     (document,) = load(tmp_path / "a.md")
     assert document.headings == ("A", "Acme Inc.")
     assert document.sentences == ["<pre> # x </pre>", "One."]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "## A\n\nOne.\n\n<!-- todo\n\n## B\n\nTwo.\n\n<!-- note -->",
+        "## A\n\n<pre>\na\n\nb\nc</pre>\n\nOne.\n\n## B\n\n<pre>\n# d\n</pre>",
+        "``A``\n~~~~~~\n\nOne.\n\nB\n~~~~~~\n\nTwo.",
+        "## A\n\nOne.\n\n## B\n\n42",
+    ],
+)
+def test_no_markup_swallows_a_section(text, tmp_path):
+    (tmp_path / "a.md").write_text(text)
+    assert load(tmp_path / "a.md")[0].headings == ("A", "B")
+
+
+def test_a_run_that_the_first_release_began_is_read_as_it_was(tmp_path):
+    nested = {"text": "One.", "Heading": "x", "sections": [{"text": "Two."}]}
+    (tmp_path / "a.json").write_text(json.dumps({"sections": [nested]}))
+    assert load(tmp_path, first_release=True)[0].sentences == ["One."]
+    assert load(CASES / "choi_seven.ref", first_release=True)[0].segments == (5, 1)
 
 
 def test_a_key_in_another_case_is_refused():

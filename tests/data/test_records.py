@@ -89,6 +89,20 @@ def test_a_bad_record_is_named(read, record, message):
         read(record)
 
 
+@pytest.mark.parametrize(
+    "texts", [["Rain fell. It stopped. We left."], ["Rain fell. It stopped.", "We left."]]
+)
+def test_references_beside_text_count_each_annotator_once(read, texts):
+    document = read({"sections": [{"text": t} for t in texts], "references": [[2, 1], [1, 2]]})
+    assert (document.segments, document.other_references) == ((2, 1), ((1, 2),))
+
+
+def test_keys_that_mean_something_else_beside_sections_are_ignored(read):
+    record = {"references": [12, 45], "units": "metric", "set": "A", "Language": "en"}
+    document = read({"sections": [{"text": "It was\n\n1500\n\ndollars."}], **record})
+    assert (document.sentences, document.language) == (["It was", "1500", "dollars."], "en")
+
+
 def test_a_meeting_has_a_boundary_where_each_span_starts(read):
     spans = {"budget": [["1", "3"], ["7", "7"]], "roof": [["3", "4"]]}
     document = read(
@@ -116,10 +130,11 @@ def test_one_file_of_dialogues_has_its_splits_in_set(tmp_path):
         {"dial_id": n, "utterances": [f"Hi {n}. Bye.", "Ok"], "segments": [1, 1], "set": name}
         for n, name in enumerate(["train", "Dev", "test", "train"])
     ]
+    records.append({"id": 4, "sections": [{"text": "Ours too."}], "set": "test"})
     (tmp_path / "a.json").write_text(json.dumps(records))
     splits = splits_of(tmp_path / "a.json")
     ids = {split: [document.id for document in own] for split, own in splits.items()}
-    assert ids == {"train": [0, 3], "validation": [1], "test": [2]}
+    assert ids == {"train": [0, 3], "validation": [1], "test": [2, 4]}
     assert splits["test"][0].sentences == ["Hi 2. Bye.", "Ok"]
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from seg_jax import InputError
-from seg_jax.metrics.predictions import Prediction, read_predictions
+from seg_jax.metrics.predictions import Prediction, read_predictions, write_predictions
 
 GOOD = '{"reference": [3, 3], "predicted": [6]}'
 
@@ -38,3 +38,11 @@ def test_a_missing_or_empty_file_is_named(tmp_path):
     (tmp_path / "p.jsonl").touch()
     with pytest.raises(InputError, match=r"p\.jsonl: it is empty"):
         read_predictions(tmp_path / "p.jsonl")
+
+
+def test_several_references_are_all_kept_and_raise_the_version(tmp_path):
+    path = tmp_path / "a.jsonl"
+    path.write_text('{"reference": [3], "references": [[1, 2], [2, 1]], "predicted": [3]}')
+    write_predictions(path, read_predictions(path))
+    assert read_predictions(path)[0].references == ((3,), (1, 2), (2, 1))
+    assert path.read_text().endswith('"format_version": 2}\n')

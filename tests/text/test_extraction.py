@@ -25,6 +25,7 @@ TALKS = {
     "A.SRT": "\n" + SRT.replace("\n", "\r\n"),
     "a.vtt": VTT,
     "cr.vtt": VTT.replace("\n", "\r").strip(),
+    "spaces.vtt": VTT.replace("\n\ncue", "\n \ncue"),
     "a.json": json.dumps({"text": "...", "segments": WHISPER}),
     "list.json": json.dumps(WHISPER),
     "cpp.json": json.dumps(

@@ -26,6 +26,8 @@ def split(text, name="builtin"):
         ["It is in the U.S.", "The rest is not."],
         ['"Is it 3.5 km?"', "Yes!"],
         ["今日は雨です。", "「本当？」", "「行く。」と言った！"],  # noqa: RUF001
+        ["Podは最小単位です。", "次にkubectlで作成します。", "kubeletが動きます。"],
+        ['"Why?" she asked.', "He left."],
         ["नदी बहती है।", "किसान खेत में जाते हैं।"],
         ["هل وصل القطار؟", "نعم وصل."],
         ["یہ کتاب ہے۔", "وہ قلم ہے۔"],  # noqa: RUF001

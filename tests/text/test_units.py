@@ -158,3 +158,9 @@ def test_text_without_punctuation_falls_into_short_runs_of_whole_words(word):
 
 def test_a_long_sentence_with_commas_is_no_run_of_words():
     assert len(split("The fleet had sloops, barges, ketches and smacks, " * 30 + "all old.")) == 1
+
+
+def test_a_chapter_at_the_top_of_a_page_is_a_title_and_its_repeats_are_running_heads():
+    text = "One.\n\fChapter 2\n\nTwo goes\n\fChapter 2\n\non.\n\fChapter 3\n\nThree."
+    assert sentences(text) == ["One.", "Two goes on.", "Three."]
+    assert split(text).openings.tolist() == [Opening.NONE, Opening.NUMBERED, Opening.NUMBERED]

@@ -5,7 +5,7 @@ import logging
 from typing import Any
 
 from seg_jax.data.article import SPLIT_WORDS, Article, Section
-from seg_jax.data.formats.sections import in_sections, segment_lengths
+from seg_jax.data.formats.sections import segment_lengths
 from seg_jax.errors import InputError, check_choice, located
 from seg_jax.text import fields
 from seg_jax.text.fields import field
@@ -20,8 +20,13 @@ def read_dialogue(record: dict[str, Any], name: str | int) -> Article:
     lengths = segment_lengths(field(record, "segments", list), '"segments"')
     if split := (field(record, "set", str, required=False) or "").strip().lower():
         check_choice("set", split, SPLIT_WORDS)
-    sections = in_sections(units, lengths, '"segments"')
-    return Article(name, sections, split_name=SPLIT_WORDS.get(split))
+    if sum(lengths) != len(units):
+        raise InputError(
+            f'the lengths in "segments" add up to {sum(lengths)}, but there are {len(units)} '
+            "utterances. Correct them."
+        )
+    edges = itertools.pairwise(itertools.accumulate(lengths, initial=0))
+    return Article(name, [Section("", units=units[start:end]) for start, end in edges])
 
 
 def _span_start(span: Any) -> int:

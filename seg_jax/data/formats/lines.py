@@ -11,7 +11,7 @@ logger = logging.getLogger(__name__)
 
 _SEPARATOR = re.compile(r"={5,}+(?:\s*,\s*(?P<level>\d{1,3})\s*,)?(?P<title>.*)")
 _LIKE_A_SEPARATOR = re.compile(r"(?:[=\uff1d] ?){3}.*|-{8,}")
-_PLACEHOLDER = re.compile(r"\*\*\*(?:list|formula|codice)\*\*\*\.?", re.IGNORECASE)
+PLACEHOLDER = re.compile(r"\*\*\*(?:list|formula|codice)\*\*\*\.?", re.IGNORECASE)
 _INVISIBLE = "\ufeff\u200b"  # As where files have been joined.
 
 
@@ -32,7 +32,7 @@ def read_lines(text: str, name: str, options: ReadingOptions) -> Article:
             if not 0 < options.wiki727k_max_level < level:
                 sections.append([])
                 openings.append((title if title and level != 1 else None, level or None))
-        elif bare and keep_section and not _PLACEHOLDER.fullmatch(bare):
+        elif bare and keep_section and not PLACEHOLDER.fullmatch(bare):
             sections[-1].append(line)
             doubts += [number] if _LIKE_A_SEPARATOR.fullmatch(bare) else []
     if sections[0] and not has_separator:

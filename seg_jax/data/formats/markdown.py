@@ -11,6 +11,7 @@ from markdown_it import MarkdownIt
 from seg_jax.data.article import Article, Section
 from seg_jax.text.blocks import Block
 from seg_jax.text.layout import Layout, find_layout
+from seg_jax.text.word_runs import lacks_punctuation
 
 logger = logging.getLogger(__name__)
 
@@ -22,18 +23,33 @@ _LIKE_A_HEADING = re.compile(
 )
 # One fence was left open, and so it runs on to the end of the next block of code.
 _OPENS_TWICE = re.compile(r"\s*(`{3,}+|~{3,}+)(?>.*?\n(#{1,6} [^\n]*)).*?\n\1\w", re.DOTALL)
+_FENCE = re.compile(r"^ {0,3}(?:`{3,}+|~{3,}+)\w* *$", re.MULTILINE)
+_APART = re.compile(r"\n\n(#{1,6} )")
+
+
+def _fenced_by_mistake(layout: Layout) -> Iterator[int]:
+    """The offsets of headings that are in code only because a fence above them was left open."""
+    text, suspects = layout.visible, list[int]()
+    for block in layout.blocks:
+        if block.kind != "whole":
+            if _FENCE.search(text, block.start, block.end):  # It has nothing left to close.
+                yield from suspects
+                suspects = []
+        elif swallowed := _OPENS_TWICE.match(text, block.start, block.end):
+            yield swallowed.start(2)
+        elif heading := _APART.search(text, block.start, block.end):
+            suspects.append(heading.start(1))
 
 
 def _doubts(layout: Layout) -> Iterator[tuple[int, str]]:
     """The offset of each line that may be meant as a heading, and why it is not one."""
     text = layout.visible
+    for offset in _fenced_by_mistake(layout):
+        yield offset, "Close the code fence above it."
     for above, block in itertools.pairwise([None, *layout.blocks]):
-        if block.kind == "whole":
-            if swallowed := _OPENS_TWICE.match(text, block.start, block.end):
-                yield swallowed.start(2), "Close the code fence above it."
-        elif block.kind == "heading" and not block.level and above and above.kind in _IN_A_UNIT:
+        if block.kind == "heading" and not block.level and above and above.kind in _IN_A_UNIT:
             yield block.start, "It is taken for a title, and left out. Mark headings with #."
-        elif block.kind in _IN_A_UNIT:
+        elif block.kind in _IN_A_UNIT and block.kind != "whole":
             for line in _LIKE_A_HEADING.finditer(text, block.start, block.end):
                 yield (
                     line.start(),
@@ -87,4 +103,4 @@ def read_markdown(text: str, name: str) -> Article:
     levels = [section.level for section in sections[1:]]
     if len(levels) > 1 and levels[0] == 1 and levels.count(1) == 1:  # A title names no topic.
         sections[1] = dataclasses.replace(sections[1], topic=None, heading=None)
-    return Article(name, sections)
+    return Article(name, sections, is_unpunctuated=lacks_punctuation(layout.visible))

@@ -1,17 +1,19 @@
 """Corpora of JSON objects. Each object's keys tell which format it is in."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from seg_jax.data.article import Article
+from seg_jax.data.article import SPLIT_WORDS, Article
 from seg_jax.data.formats.annotations import annotated_sections
 from seg_jax.data.formats.dialogues import read_dialogue, read_meeting
 from seg_jax.data.formats.sections import read_sections
 from seg_jax.errors import InputError, located
-from seg_jax.text.fields import field, optional_name
+from seg_jax.text.fields import field
 from seg_jax.text.files import parse_json, parse_json_lines
 from seg_jax.text.sentences import LINE_BREAK
+
+Reader = Callable[[Any, str, str], Article]
 
 
 def _own_id(record: Any) -> str | int | None:
@@ -46,23 +48,28 @@ def read_record(record: Any, default_id: str, location: str) -> Article:
             record, default_id if own_id is None else own_id, default_id + suffix
         )
         group = None if record.get("group") in (None, "") else str(record["group"])
-        language, origin = optional_name(record, "language"), record.get("source")
-    origin = origin if isinstance(origin, str) else group
-    return dataclasses.replace(article, group=group, language=language, origin=origin)
+    notes = {key.lower(): value for key, value in record.items() if isinstance(value, str)}
+    return dataclasses.replace(
+        article,
+        group=group,
+        split_name=SPLIT_WORDS.get(notes.get("set", "").strip().lower()),
+        language=notes.get("language"),
+        origin=notes.get("source", group),
+    )
 
 
-def _read_records(records: list[tuple[str, Any]], name: str) -> Iterator[Article]:
+def _read_records(records: list[tuple[str, Any]], name: str, read: Reader) -> Iterator[Article]:
     for position, (location, record) in enumerate(records, start=1):
-        yield read_record(record, name if len(records) == 1 else f"{name}:{position}", location)
+        yield read(record, name if len(records) == 1 else f"{name}:{position}", location)
 
 
-def read_json(text: str, name: str) -> Iterator[Article]:
+def read_json(text: str, name: str, read: Reader = read_record) -> Iterator[Article]:
     """A list of objects, or one alone."""
     value = parse_json(text, "Mend it or, if it has an object a line, name the file .jsonl.")
     records = value if isinstance(value, list) else [value]
-    return _read_records([(f"document {n}", r) for n, r in enumerate(records, start=1)], name)
+    return _read_records([(f"document {n}", r) for n, r in enumerate(records, start=1)], name, read)
 
 
-def read_json_lines(text: str, name: str) -> Iterator[Article]:
+def read_json_lines(text: str, name: str, read: Reader = read_record) -> Iterator[Article]:
     """An object a line."""
-    return _read_records([(f"line {n}", r) for n, r in parse_json_lines(text)], name)
+    return _read_records([(f"line {n}", r) for n, r in parse_json_lines(text)], name, read)

@@ -1,15 +1,13 @@
 """Our own JSON: a document as `sections`, or as `units` with annotators' `references`."""
 
-import itertools
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 from seg_jax.data.article import Article, Section
 from seg_jax.errors import InputError, located
 from seg_jax.text import fields
 from seg_jax.text.fields import field
-from seg_jax.text.timeline import Utterance
 
 logger = logging.getLogger(__name__)
 
@@ -24,17 +22,6 @@ def segment_lengths(value: Any, name: str) -> tuple[int, ...]:
             f"{value!r:.60}."
         )
     return tuple(filter(None, value))
-
-
-def in_sections(units: Sequence[Utterance], lengths: Sequence[int], name: str) -> list[Section]:
-    """A section for each of the segment lengths, which are called `name` in a message."""
-    if sum(lengths) != len(units):
-        raise InputError(
-            f"the lengths in {name} add up to {sum(lengths)}, but there are {len(units)} units. "
-            "Correct them."
-        )
-    edges = itertools.pairwise(itertools.accumulate(lengths, initial=0))
-    return [Section("", units=units[start:end]) for start, end in edges]
 
 
 def _level(section: dict[str, Any], label: str) -> int | None:
@@ -84,9 +71,9 @@ def _sections(record: Any, label: str, depth: int = 1) -> Iterator[Section]:
 
 def _references(record: dict[str, Any]) -> list[tuple[int, ...]]:
     """Each annotator's segment lengths. In an article, that key may hold a bibliography."""
-    value = fields.optional(record, "references")
+    value = next((own for key, own in record.items() if key.lower() == "references"), None)
     listed = list(value.values()) if isinstance(value, dict) else value
-    if not isinstance(listed, list) or not any(isinstance(part, list | int) for part in listed):
+    if not isinstance(listed, list) or not any(isinstance(part, list) for part in listed):
         return []
     return [segment_lengths(part, 'each of the "references"') for part in listed]
 
@@ -94,21 +81,13 @@ def _references(record: dict[str, Any]) -> list[tuple[int, ...]]:
 def read_sections(record: dict[str, Any], name: str | int, label: str) -> Article:
     """The article in one object. `label` names it in a warning."""
     references = _references(record)
-    if "sections" not in record:
-        units = fields.utterances(field(record, "units", list), "unit")
-        if not references:
-            raise InputError(
-                'its "units" need "references": a list of segment lengths for each annotator.'
-            )
-        sections = in_sections(units, references.pop(0), 'the first of the "references"')
-        return Article(name, sections, other_references=references)
-    if record.get("units"):
-        raise InputError('it has both "sections" and "units". Put the units in the sections.')
-    sections = list(_sections(record, label))
-    if references and len(sections) == 1 and sections[0].units:
-        sections = in_sections(
-            sections[0].units, references.pop(0), 'the first of the "references"'
+    if "sections" in record:
+        if isinstance(record.get("units"), list) and record["units"]:
+            raise InputError('it has both "sections" and "units". Put the units in the sections.')
+        return Article(name, list(_sections(record, label)), references=references)
+    units = fields.utterances(field(record, "units", list), "unit")
+    if not references:
+        raise InputError(
+            'its "units" need "references": a list of segment lengths for each annotator.'
         )
-    elif (own := tuple(filter(None, (len(s.units) for s in sections)))) in references:
-        references.remove(own)  # The sections are that annotator's.
-    return Article(name, sections, other_references=references)
+    return Article(name, [Section("", units=units)], references=references)
