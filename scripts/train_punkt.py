@@ -1,6 +1,6 @@
 """Trains the parameters of the `builtin` sentence splitter, and compares it with NLTK's models.
 
-    python scripts/train_punkt.py --train=CORPUS [--compare=CORPUS [--language=NAME]]
+    python scripts/train_punkt.py --train=CORPUS [--compare=CORPUS [--language=NAME] [--whole]]
 
 The shipped seg_jax/text/punkt.json comes from the 3,483 training articles of the 2007 Wikipedia
 Selection for Schools. It holds word statistics, and no text. --compare needs NLTK's punkt_tab.
@@ -32,8 +32,11 @@ BEFORE_NUMBERS = "no nos vol vols fig figs p pp op ch sec art eq mar jun jul est
 MIN_COUNT = 20  # Rarer words are left out, to keep the file small.
 
 
-def paragraphs(corpus: Path) -> Iterator[str]:
+def paragraphs(corpus: Path, whole: bool = False) -> Iterator[str]:
     for article in read_entries([corpus], corpus):
+        if whole:
+            yield " ".join("".join(section.text for section in article.sections).split())
+            continue
         for section in article.sections:
             yield from (article.paragraph_break or sentences.LINE_BREAK).split(section.text)
 
@@ -64,10 +67,10 @@ def train(corpus: Path) -> None:
     PARAMETERS.write_text(json.dumps(parameters, separators=(",", ":")) + "\n")
 
 
-def agreement(corpus: Path, language: str = "english") -> float:
+def agreement(corpus: Path, language: str = "english", whole: bool = False) -> float:
     """The F1 between the sentence ends of `builtin` and NLTK's, paragraph by paragraph."""
     shared = total = 0
-    for paragraph in paragraphs(corpus):
+    for paragraph in paragraphs(corpus, whole):
         # Both always end a sentence at the paragraph's end, so that one is left out.
         ours, theirs = (
             {end for _, end in sentences.get_splitter(name)(paragraph, sentences.BLANK_LINE)[:-1]}
@@ -83,11 +86,15 @@ def main() -> None:
     parser.add_argument("--train", type=Path, help="English text; overwrites punkt.json")
     parser.add_argument("--compare", type=Path, help="other text")
     parser.add_argument("--language", default="english", help="the NLTK model for --compare")
+    parser.add_argument(
+        "--whole", action="store_true", help="join an article's lines, where each is a sentence"
+    )
     arguments = parser.parse_args()
     if arguments.train:
         train(arguments.train)
     if arguments.compare:
-        print(f"F1 against NLTK's model: {agreement(arguments.compare, arguments.language):.4f}")
+        f1 = agreement(arguments.compare, arguments.language, arguments.whole)
+        print(f"F1 against NLTK's model: {f1:.4f}")
 
 
 if __name__ == "__main__":

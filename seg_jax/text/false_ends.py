@@ -25,6 +25,7 @@ _NEVER_LAST = _words("""
     ул им проф акад тов св ср напр вул просп т.е
     κ κα δηλ π.χ डॉ प्रो
 """)  # noqa: RUF001
+_ENDS_BRACKET = _words("usw.) Chr.) Jh.) osv.) enz.) ecc.) itd.) др.)")
 _BEFORE_NUMBERS = _words("""
     Abs Art Abb Anm Aufl Bd Kap Rn Rdnr Ziff Tab Tel arts cap chap para paras cl subs sch eqs ref
     refs pt núm nro ст стр рис табл гл
@@ -60,7 +61,8 @@ _DOTTED = re.compile(r"(?:[^\W\d_]{1,4}\.)+[^\W\d_]{1,3}")
 _CITED = re.compile(r"§|¶|\d+(?:d|st|nd|rd|th)\b")
 _SHORT_FORM = re.compile(r"[A-Z][a-z]{0,4}\.|[\d(]")
 _FOLLOWING = re.compile(r" *(([^\W\d_]*)\S{0,20})")
-_STOP_OR_QUOTED_MARK = re.compile(r"\.$|[.?!][^\w?!]+$")
+# The first part of: "Why?" she asked.
+_SPEECH = re.compile(r" *[\"'\u201e\u201c\u2018\xab\xbb].{0,300}[?!][^\w?!]{1,3}")
 _CAPITAL_FIRST = re.compile(r"[\W_]{0,9}(\w)")
 _OPENING = "([{\"'\u201e\u201c\u2018\xab\xbb*_"
 
@@ -109,12 +111,12 @@ def is_false_end(text: str, start: int, end: int) -> bool:
     before, _, token = sentence.rpartition(" ")
     word = token[:-1].lstrip(_OPENING)
     is_lower = next_word.islower() and next_word[0].islower()
-    if is_lower and (len(word) <= 6 or token[-1] != ".") and _STOP_OR_QUOTED_MARK.search(token):
+    if token[-1] != ".":
+        return is_lower and bool(token in _ENDS_BRACKET or _SPEECH.fullmatch(text, start, end))
+    if is_lower and len(word) <= 6 and not (len(word) > 3 and punkt.rules().is_common(word)):
         first = _CAPITAL_FIRST.match(text, start)  # Some writers open no sentence with a capital.
         if first and first[1].isupper() and following[1:2] != ")":
             return True
-    if token[-1] != ".":
-        return False
     if word in _NEVER_LAST or word == "v" or _is_label(text, start, end):
         return True
     if len(word) > 5 and word.isalpha():
@@ -125,10 +127,16 @@ def is_false_end(text: str, start: int, end: int) -> bool:
     if _is_cited(sentence, word, following):
         return True
     is_letter = len(word) == 1 and word.isalpha()
-    # As in "S.D. Ohio" and "z. B.", at its first stop and at its second.
+    is_initial = is_letter and word.isupper() and word not in "IVX"  # Not as in "World War I."
+    has_stop = following[len(next_word) :].startswith(".")
+    # As in "I. M. Pei" and "(Olea europaea L.), a tree".
+    if is_letter and ((len(next_word) == 1 and has_stop) or following.startswith("),")):
+        return True
+    # As in "S.D. Ohio", "Robert E. Lee" and "z. B.", at its first stop and at its second.
     in_series = (
         _DOTTED.fullmatch(word)
-        or (is_letter and word.islower() and following[len(next_word) :].startswith("."))
+        or (is_initial and previous.istitle() and next_word.istitle())
+        or (is_letter and word.islower() and has_stop)
         or (len(word) <= 2 and word.isalpha() and len(previous) == 2 and previous[1] == ".")
     )
     is_opener = next_word in _OPENERS or punkt.rules().is_opener(next_word)

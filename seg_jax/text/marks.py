@@ -25,10 +25,14 @@ _INSIDE_NUMBER = regex.compile(r"\u0965 ?\d{1,3} ?\u0965|(?<=\d)\uff0e\d")
 
 SENTENCE_MARK = regex.compile(rf"[.!?]|{_OTHER}", regex.V1)
 _CLOSED = regex.compile(rf"(?:[.!?:\u2026\uff1a]|{_OTHER})[\W_]{{0,3}}$", regex.V1)
+FOOTNOTES = r"(?:\[\^?[\w ,-]{1,20}\])++"
+_LAST_FOOTNOTES = regex.compile(f"{FOOTNOTES}$")
 
 
 def is_closed(line: str) -> bool:
-    """Whether a line ends as a sentence does, or in a colon."""
+    """Whether a line ends as a sentence does, with any footnotes, or in a colon."""
+    if line.endswith("]"):
+        line = _LAST_FOOTNOTES.sub("", line[-100:])
     return bool(_CLOSED.search(line[-4:]))
 
 

@@ -58,6 +58,9 @@ class Rules:
     def is_abbreviation(self, word: str) -> bool:
         return word.lower() in self._abbreviations
 
+    def is_common(self, word: str) -> bool:
+        return word.isalpha() and word.lower() in self._orthography
+
     def is_plain_word(self, word: str) -> bool:
         """Whether a full stop after a word ends a sentence, whatever follows it."""
         return len(word) > 1 and word.isalpha() and word.lower() not in self._unusual

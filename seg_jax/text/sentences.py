@@ -19,7 +19,7 @@ Splitter = Callable[[str, re.Pattern[str]], list[Span]]
 LINE_BREAK = re.compile(r"(?>\r\n|\r|\n)")
 BLANK_LINE = re.compile(rf"{LINE_BREAK.pattern}[^\S\r\n]*+{LINE_BREAK.pattern}")
 
-_FOOTNOTES = re.compile(r"(?:\[\^?[\w ,-]{1,20}\])++(?= |$)")
+_FOOTNOTES = re.compile(f"{marks.FOOTNOTES}(?= |$)")
 _SPACE = re.compile(r"[^\S ]")
 
 

@@ -51,7 +51,8 @@ class _Page:
 
     def _prose(self, number: int) -> str:
         is_prose = -1 <= number < len(self._lines) and self._lines[number].kind == "prose"
-        return self._lines[number].text if is_prose else ""
+        line = self._lines[number].text if is_prose else ""
+        return "" if line.startswith(("![", "[![")) and line[-1] == ")" else line  # An image.
 
     def _is_list_item(self, first: int, last: int) -> bool:
         above = self._prose(first - 1) or self._prose(first - 2)

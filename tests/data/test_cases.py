@@ -27,7 +27,7 @@ def load(path, **options):
         ("h1_nbsp.md", (2, 2)),
         ("html_h2.md", (2, 2)),
         ("bom_mid.md", (2, 2)),
-        ("unclosed_fence_h1.md", (2, 2, 1)),
+        ("unclosed_fence_h1.md", (2, 1, 1)),
         ("deep_list.md", (11, 2, 1)),
         ("fm_space_key.md", (2, 2)),
         ("choi_seven.ref", (2, 2, 1)),

@@ -84,5 +84,5 @@ def test_an_archive_with_another_checksum_is_refused(archive):
 def test_a_damaged_prepared_corpus_says_what_to_delete(archive, empty_cache):
     load()
     next(empty_cache.rglob("*.parquet*")).write_bytes(b"junk")
-    with pytest.raises(InputError, match=r"tfds/wikisection/en_city/1.0.1 .*Delete that folder"):
+    with pytest.raises(InputError, match=r"tfds/wikisection/en_city/[\d.]+ .*Delete that folder"):
         load()

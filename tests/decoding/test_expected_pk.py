@@ -53,7 +53,7 @@ def test_a_saved_model_keeps_its_decoder_and_cuts_raw_text_with_it(tiny_config, 
     results = seg_jax.train_and_evaluate(tiny_config(decoder="expected_pk"), tmp_path)
     assert json.loads((tmp_path / "model/model.json").read_text())["decoder"] == "expected_pk"
     assert results["test"]["pk"] < 0.6 * results["no_boundaries"]["test"]["pk"]
-    stored = read_predictions(tmp_path / "predictions/test.jsonl")
+    stored = read_predictions(tmp_path / "predictions/test.jsonl", probabilities=True)
     texts = ["\n".join(s["text"] for s in r["sections"]) for r in tiny.records("test", 6, seed=2)]
     by_text = seg_jax.load(tmp_path / "model").segment_many(texts)
     for prediction, segments in zip(stored, by_text, strict=True):

@@ -71,7 +71,7 @@ def test_arrays_do_as_well_as_lists():
         ([[6]], [], None, "1 references and 0 hypotheses"),
         ([], [], None, "at least one"),
         (None, None, None, "lists of documents"),
-        ([[10**20]], [[10**20]], None, "more than the 50000000"),
+        ([[10**20]], [[10**20]], None, "limit of 50000000"),
     ],
 )
 def test_bad_input_is_a_value_error(metric, references, hypotheses, k, message):

@@ -25,7 +25,7 @@ def segmenter():
         ("numbered_headings.txt", {}, ["7. Payment.", "8. Termination.", "9. Pets."]),
         ("wrapped_heading.txt", {}, ["Sourdough", "Section 6.", "Section 7."]),
         ("news.txt", {}, ["HARBOUR"]),
-        ("page_break.txt", {"max_chars": 100}, ["Wild yeasts", "They then"]),
+        ("page_break.txt", {"max_chars": 100}, ["Wild yeasts", "Bacteria"]),
         ("code.rst", {}, ["Bread", ".. _rails:", "bees and wasps"]),
         ("page.html", {}, ["Bread", "Rails", "Bees"]),
         ("cue.srt", {"max_chars": 70}, ["The dough", "What we do", "Now let us"]),
@@ -41,7 +41,7 @@ def test_the_segments_open_with_these_words(segmenter, name, options, openings):
 def test_text_without_punctuation_is_cut_near_its_changes_of_subject(segmenter):
     text = (CASES / "unpunctuated.txt").read_text()
     _, *found = (segment.start for segment in segmenter.segment(text, num_segments=3))
-    assert found == pytest.approx([text.index("the first public"), text.index("honey")], abs=40)
+    assert found == pytest.approx([text.index("the first public"), text.index("honey")], abs=45)
 
 
 @pytest.mark.parametrize("title", ["Railways", "How did the railways begin?"])

@@ -19,7 +19,7 @@ def test_it_is_under_ten_megabytes():
 @pytest.mark.hub
 def test_it_gets_the_checks_that_any_model_gets(monkeypatch):
     assert Model.load(SHIPPED).method.name == "general"
-    monkeypatch.setattr("seg_jax.models.general.REACH", 4)
+    monkeypatch.setattr("seg_jax.models.general.pair_cosines", lambda vectors, _: vectors[..., :6])
     with pytest.raises(seg_jax.InputError, match="do not fit the model"):
         Model.load(SHIPPED)
 

@@ -17,7 +17,7 @@ from seg_jax.text.units import find_units
 BLOCKS = [
     *("W is W. W too.", "W W\nW.", "W। W।", "[W]: W.", "[W]: http://W", "> W.\n> # W", "W: W"),
     *("## W", "### W `W`", "#W", "W\n===", "W Inc.\n---", "W W.\n---", "<h2>W</h2>", "== W =="),
-    *("```\n# W\n<!-- W\n```", "~~~\nW --> W\n~~~", "<pre>\n# W\n</pre>", "    W", "```\nW."),
+    *("```\n# W\n<!-- W\n```", "~~~\nW --> W\n~~~", "<pre>\n# W\n</pre>", "    W", "````\nW."),
     *("W `<!-- W` W.", "W `-->` W.", "- W\n- W", "1. W.\n   - W", "- " * 50 + "W", "***"),
     *("| W | W |\n|---|---|\n| W | W |", ".. code:: W\n\n   # W", "\ufeff## W", "<div>W</div>"),
     *(

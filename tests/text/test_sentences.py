@@ -23,6 +23,8 @@ def split(text, name="builtin"):
     [
         ["Mrs. Okafor lives on Mt. Kenya Rd. near No. 5, e.g. in June.", "She farms."],
         ["Dr. John Reed moved to St. Louis.", "He said no.", "Nobody argued."],
+        ["I. M. Pei met Robert E. Lee's heirs.", "They took Plan B.", "The rest left."],
+        ["Züge (Busse usw.) fahren oft.", "Sie sind neu."],
         ["It is in the U.S.", "The rest is not."],
         ['"Is it 3.5 km?"', "Yes!"],
         ["今日は雨です。", "「本当？」", "「行く。」と言った！"],  # noqa: RUF001
@@ -100,7 +102,7 @@ def test_an_nltk_model_sees_a_section_whole_but_its_sentences_hide_line_breaks(r
     ("corpus", "language", "least"),
     [
         ("wikipedia_en/test.jsonl.xz", "english", 0.99),
-        ("wikipedia_de/test.jsonl.xz", "german", 0.96),
+        ("wikipedia_de/test.jsonl.xz", "german", 0.97),
     ],
 )
 def test_builtin_agrees_with_nltk(real_data, corpus, language, least):
