@@ -41,8 +41,9 @@ from tests import tiny  # noqa: E402
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
 
-# A background job ignores Ctrl-C, and so would the processes that tests send it to.
+# A background job ignores Ctrl-C and hang-ups, and so would the processes that tests send them to.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 @pytest.fixture(scope="session", autouse=True)

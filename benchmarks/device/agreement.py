@@ -24,7 +24,7 @@ from seg_jax.systems.base import Trainable
 TOLERANCES = {"float32": 2e-3, "bfloat16": 0.15}
 """Of relative errors. bfloat16 keeps 8 bits, and its rounding can change what pooling picks."""
 
-UNTRAINED = ("no_boundaries", "texttiling", "topictiling")
+UNTRAINED = ("no_boundaries", "equal_parts", "random_cuts", "texttiling", "topictiling")
 TRAINABLE = [*(name for name in METHODS if name not in UNTRAINED), "fine-tuning"]
 TRAIN_THE_ENCODER = ("cross_segment", "pairseg", "fine-tuning")
 

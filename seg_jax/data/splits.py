@@ -169,7 +169,7 @@ def fingerprints(splits: Splits) -> dict[str, str]:
     hasher = hashlib.sha256()
     for split, documents in splits.items():
         for d in documents:
-            content = [split, d.id, d.sentences, d.segments, d.topics, d.paragraphs]
+            content: list[object] = [split, d.id, d.sentences, d.segments, d.topics, d.paragraphs]
             content += filter(None, [d.source, d.other_references])
             hasher.update(storage.digest(content).encode())
     without_headings = hasher.hexdigest()

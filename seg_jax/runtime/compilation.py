@@ -12,6 +12,8 @@ from seg_jax import storage
 from seg_jax.runtime import backend
 
 _put = LRUCache.put
+_MAPPINGS = Path("/proc/self/maps")
+_MOST_MAPPINGS = 30_000  # Linux allows a process 65,530.
 
 
 def _put_whole(self: LRUCache, key: str, value: bytes) -> None:
@@ -28,6 +30,15 @@ def _put_whole(self: LRUCache, key: str, value: bytes) -> None:
         file.write(value)
 
 
+def _release_old_programs() -> None:
+    """Empties JAX's caches before the process runs out of memory mappings, and crashes.
+
+    JAX keeps every program that it has compiled. On a CPU, those of one run take 700 or more.
+    """
+    if _MAPPINGS.exists() and _MAPPINGS.read_bytes().count(b"\n") > _MOST_MAPPINGS:
+        jax.clear_caches()
+
+
 def use_cache() -> None:
     """Starts JAX, and turns on its persistent cache unless the program has chosen a folder already.
 
@@ -41,6 +52,7 @@ def use_cache() -> None:
         jax.config.update("jax_enable_compilation_cache", False)
         compilation_cache.reset_cache()  # An earlier compilation may have opened it.
         return
+    _release_old_programs()
     LRUCache.put = _put_whole  # type: ignore[method-assign]
     # No size limit: under one, a process killed as it writes makes every later write fail.
     if jax.config.values["jax_compilation_cache_dir"] is None:

@@ -1,8 +1,11 @@
 """Training state after any step, in Orbax's format."""
 
 import contextlib
+import errno
 import hashlib
 import json
+import shutil
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -29,6 +32,15 @@ def _digest(arrays: Tree, records: Any) -> str:
     for leaf in jax.tree.leaves(arrays):
         hasher.update(np.ascontiguousarray(leaf).data)
     return hasher.hexdigest()
+
+
+def _check_room(folder: Path, arrays: Tree) -> None:
+    """Fails before Orbax would. Each of the writes that it had begun would print a traceback."""
+    size = sum(np.asarray(leaf).nbytes for leaf in jax.tree.leaves(arrays))
+    if shutil.disk_usage(folder).free < size:
+        raise OSError(errno.ENOSPC, "No space left on device")
+    with tempfile.TemporaryFile(dir=folder) as file:
+        file.truncate(size)  # Writes nothing, but meets any limit on a file's size.
 
 
 @contextlib.contextmanager
@@ -85,6 +97,7 @@ class Checkpoints:
         parts = {"arrays": ocp.args.StandardSave(arrays), "progress": ocp.args.JsonSave(progress)}
         number = (self._manager.latest_step() or 0) + 1
         with storage.writing(self._folder):
+            _check_room(self._folder, arrays)
             self._manager.save(number, args=ocp.args.Composite(**parts))
 
     def _read(self, number: int, fresh: Tree) -> tuple[Tree, History, Position]:

@@ -3,7 +3,7 @@ import pytest
 import seg_jax
 from seg_jax import storage
 from seg_jax.metrics.predictions import Prediction, write_predictions
-from seg_jax.training import results
+from seg_jax.training import results, run_record
 
 
 @pytest.fixture
@@ -26,7 +26,8 @@ def made_up_run(tmp_path):
         }
         record["data_fingerprint"] = data or str(record["config"]["data"])
         results.write_results(workdir, record)
-        (workdir / "run.json").touch()
+        facts = ("encoder_fingerprint", "encoder_revision", "headings_fingerprint", "finished_at")
+        run_record.update(workdir, **record, **dict.fromkeys(facts))
         cut, whole = ((3, 3), [0, 0.1, 0.9, 0.2, 0]), ((6,), [0, 0.1, 0.4, 0.2, 0])
         predictions = [
             Prediction(f"d{n}", (3, 3), *(whole if 9 - n < uncut else cut), tasks=tasks)

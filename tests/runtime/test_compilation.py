@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 from tests import commands
@@ -47,3 +49,19 @@ def test_a_cut_entry_is_replaced(empty_cache, monkeypatch):
     mending, mended = (commands.run("-c", SCRIPT) for _ in range(2))
     assert "cache_misses" in mending.stdout
     assert ("cache_misses" in mended.stdout, mended.stderr) == (False, "")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux limits memory mappings")
+def test_programs_are_released_only_when_mappings_run_short():
+    script = """
+import gc, jax
+from seg_jax.runtime import compilation
+triple = jax.jit(lambda x: x * 3)
+triple(1.0)
+for compilation._MOST_MAPPINGS in (10**6, 10):
+    compilation.use_cache()
+    gc.collect()
+    print(len(jax.devices()[0].client.live_executables()))
+"""
+    done = commands.run("-c", script)
+    assert done.stdout.split() == ["1", "0"], done.stderr

@@ -1,7 +1,6 @@
 """Markdown, in which each heading opens a section, gives its topic, and is left out of the text."""
 
 import dataclasses
-import itertools
 import logging
 import re
 from collections.abc import Iterator, Sequence
@@ -46,7 +45,7 @@ def _doubts(layout: Layout) -> Iterator[tuple[int, str]]:
     text = layout.visible
     for offset in _fenced_by_mistake(layout):
         yield offset, "Close the code fence above it."
-    for above, block in itertools.pairwise([None, *layout.blocks]):
+    for above, block in zip([None, *layout.blocks], layout.blocks, strict=False):
         if block.kind == "heading" and not block.level and above and above.kind in _IN_A_UNIT:
             yield block.start, "It is taken for a title, and left out. Mark headings with #."
         elif block.kind in _IN_A_UNIT and block.kind != "whole":
