@@ -19,7 +19,7 @@ Splitter = Callable[[str, re.Pattern[str]], list[Span]]
 LINE_BREAK = re.compile(r"(?>\r\n|\r|\n)")
 BLANK_LINE = re.compile(rf"{LINE_BREAK.pattern}[^\S\r\n]*+{LINE_BREAK.pattern}")
 
-_FOOTNOTES = re.compile(f"{marks.FOOTNOTES}(?= |$)")
+_TRAILING = re.compile(rf"(?:{marks.FOOTNOTES}|[*_]{{1,3}})(?= |$)")  # Or the end of an emphasis.
 _SPACE = re.compile(r"[^\S ]")
 
 
@@ -60,8 +60,8 @@ def _sentence_ends(paragraph: str) -> Iterator[int]:
     start = 0
     for end in ends:
         if start < end and not is_false_end(paragraph, start, end):
-            footnotes = _FOOTNOTES.match(paragraph, end)
-            yield (start := footnotes.end() if footnotes else end)
+            trailing = _TRAILING.match(paragraph, end)
+            yield (start := trailing.end() if trailing else end)
 
 
 def split_builtin(text: str, paragraph_break: re.Pattern[str]) -> list[Span]:

@@ -69,7 +69,7 @@ def test_settings_are_compared_on_the_seeds_that_all_have(made_up_run, compare):
 def test_a_k_at_which_most_documents_have_no_window_is_left_out(made_up_run, compare):
     made_up_run("bilstm.py", 1)
     built = table.build_table(compare())
-    assert built.columns == [["P_k", "P_k^2", "WindowDiff", "p"]]
+    assert built.columns == [["P_k", "k = 2", "WindowDiff", "p"]]
     assert "k10 is left out" in " ".join(built.notes)
     assert [name for name, cells in built.lines.items() if any(c.best for c in cells)] == ["BiLSTM"]
 

@@ -47,6 +47,7 @@ def split(text, name="builtin"):
         ["5.2. The tank is full.", "5.3. The pump gives 2.75 litres."],
         ["Section 6. The crane is checked.", "It is old."],
         ["It is a port.[1][2]", "It has a quay."],
+        ["**Mind the gap.**", "It is wide.", "*Very wide!*"],
         ["He scored 14.", "May was his best month."],
         ["it rains.", "we stay in."],
     ],
