@@ -5,7 +5,10 @@ import itertools
 import re
 from collections.abc import Sequence
 
+import numpy as np
+
 from seg_jax.data.splits import SAMPLE
+from seg_jax.metrics.protocols import PROTOCOLS
 from seg_jax.reports import papers
 from seg_jax.reports.comparison import Comparison, Spread
 from seg_jax.reports.rows import Row
@@ -59,11 +62,25 @@ def columns_of(protocol: str) -> dict[str, papers.Column]:
     return {"P_k": (protocol, "pk"), "WindowDiff": (protocol, "window_diff")}
 
 
+def _is_telling(comparison: Comparison, protocol: str) -> bool:
+    """Whether a protocol's column tells good systems from bad on this corpus.
+
+    At a k far from the segments' length, nearly all windows have a boundary, or nearly none.
+    """
+    if protocol == comparison.protocol:
+        return True
+    mean = np.mean([n for document in comparison.corpus.documents for n in document.reference])
+    k = PROTOCOLS[protocol].k
+    is_near = not isinstance(k, int) or mean / 10 <= k <= 2 * mean
+    is_published = any(map(papers.paper_figures, comparison.corpus.rows))
+    return comparison.suits(protocol) and bool(is_near or is_published)
+
+
 def _suitable_columns(comparison: Comparison) -> dict[str, papers.Column]:
-    """Those columns, but with WindowDiff in place of any k that is too wide for the corpus."""
+    """Those columns, but with WindowDiff in place of any k that does not suit the corpus."""
     protocol = comparison.protocol
     columns = columns_of(protocol)
-    kept = {name: c for name, c in columns.items() if c[0] == protocol or comparison.suits(c[0])}
+    kept = {name: c for name, c in columns.items() if _is_telling(comparison, c[0])}
     return kept if kept == columns else kept | {"WindowDiff": (protocol, "window_diff")}
 
 
@@ -101,9 +118,9 @@ def build_table(comparisons: Sequence[Comparison]) -> Table:
         paper = "Ghinassi" if protocol in ("standard", "k2", "k10") else "Lee"
         notes.append(f"Figures in brackets are those of {paper} et al. 2023.")
     for name in dict.fromkeys(name for name, _ in columns_of(protocol).values()):
-        shown = [c for c in comparisons if name == protocol or c.suits(name)]
+        shown = [c for c in comparisons if _is_telling(c, name)]
         if len(shown) < len(comparisons):
-            notes.append(f"{name} is left out where most documents are too short for its window.")
+            notes.append(f"{name} is left out where its window does not suit the documents.")
         if n := sum(comparison.without_window(name) for comparison in shown):
             notes.append(f"Under {name}, {n} document(s) are too short for a window: each is 0.")
     if any(c.corpus.documents[0].other_references for c in comparisons):

@@ -11,6 +11,7 @@ import seg_jax
 from seg_jax import InputError
 from seg_jax.config.fields import flatten
 from seg_jax.metrics.bootstrap import paired_bootstrap
+from seg_jax.metrics.predictions import Prediction, write_predictions
 from seg_jax.reports import outside, papers, spreadsheet, table
 from seg_jax.reports.rows import Row
 from seg_jax.reports.runs import Run
@@ -64,6 +65,19 @@ def test_settings_are_compared_on_the_seeds_that_all_have(made_up_run, compare):
     made_up_run("bilstm.py", 1, 0.15, model__dropout=0.5)
     comparisons = compare(["model.dropout"])
     assert comparisons[0].best.choice == "dropout=0.2"
+
+
+@pytest.mark.parametrize(
+    ("length", "columns"),
+    [(4, ["k = 2", "WindowDiff"]), (8, ["k = 10", "k = 2"]), (120, ["WindowDiff"])],
+)
+def test_a_k_far_from_the_segments_length_is_left_out(made_up_run, compare, length, columns):
+    reference = (length,) * 4
+    write_predictions(
+        made_up_run("bilstm.py", 1) / "predictions/test.jsonl",
+        [Prediction("d", reference, reference)],
+    )
+    assert table.build_table(compare()).columns == [["P_k", *columns, "p"]]
 
 
 def test_a_k_at_which_most_documents_have_no_window_is_left_out(made_up_run, compare):
