@@ -52,6 +52,8 @@ _OPENERS = _words("""
 
 _NUMBER = r"(?:\d{1,3}|[IVX]{1,5})"
 _ORDINAL = re.compile(rf"(?:\d{{1,2}}\.[/\u2013-])?{_NUMBER}")
+# As in "3. 10. 1990", with a bar at the stop in question.
+_SPACED_DATE = re.compile(r"\S* \d\d?\.\| \d\d?\. \d{4}\b|\d\d?\. \d\d?\.\| \d{4}\b")
 _LABEL = re.compile(
     rf" *(?:[-*•] )?(?:(?:§+|[^\W\d_]{{2,9}}\.?) )?(?:{_NUMBER}|[A-Za-z])(?:\.\d{{1,3}})*[a-z]?\."
 )
@@ -122,6 +124,8 @@ def is_false_end(text: str, start: int, end: int) -> bool:
     if len(word) > 5 and word.isalpha():
         return False
     previous = before.rpartition(" ")[2].lstrip(_OPENING)
+    if word.isdigit() and _SPACED_DATE.match(f"{previous} {token}|{text[end : end + 12]}"):
+        return True
     if _is_ordinal(previous, word, next_word, text[end : end + 30]):
         return True
     if _is_cited(sentence, word, following):

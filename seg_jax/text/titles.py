@@ -85,7 +85,9 @@ class _Page:
             return None
         second, last = self._prose(number + 1), number
         is_pair = second and not self._prose(number - 1) and not self._prose(number + 2)
-        if is_pair and len(line) >= max(_SHORTEST_WRAP, len(second)) and not ITEM.match(second):
+        is_wrapped = len(line) >= max(_SHORTEST_WRAP, len(second))
+        is_named_below = NUMBERED.fullmatch(line) and not marks.is_closed(second)  # "Chapter 2"
+        if is_pair and (is_wrapped or is_named_below) and not ITEM.match(second):
             line, last = f"{line} {second}", number + 1
             if marks.is_closed(self._prose(number)) or second[-1] in ",;":
                 return None

@@ -44,7 +44,9 @@ def test_text_without_punctuation_is_cut_near_its_changes_of_subject(segmenter):
     assert found == pytest.approx([text.index("the first public"), text.index("honey")], abs=45)
 
 
-@pytest.mark.parametrize("title", ["Railways", "How did the railways begin?"])
+@pytest.mark.parametrize(
+    "title", ["Railways", "Chapter 2\nRailways", "How did the railways begin?"]
+)
 def test_a_guessed_heading_opens_a_segment_and_ranks_below_a_marked_one(segmenter, title):
     bread, rails = (
         "Sourdough needs a starter. Yeasts settle in it.",

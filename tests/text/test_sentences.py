@@ -48,6 +48,7 @@ def split(text, name="builtin"):
         ["Section 6. The crane is checked.", "It is old."],
         ["It is a port.[1][2]", "It has a quay."],
         ["**Mind the gap.**", "It is wide.", "*Very wide!*"],
+        ["Stand 3. 10. 1990 galt es.", "Es blieb so."],
         ["He scored 14.", "May was his best month."],
         ["it rains.", "we stay in."],
     ],
