@@ -7,6 +7,7 @@ from setuptools import find_packages, setup
 
 ROOT = Path(__file__).parent
 (VERSION,) = re.findall(r'__version__ = "(.+)"', (ROOT / "seg_jax/__init__.py").read_text("utf-8"))
+_, *FOR_SEGMENTING = (ROOT / "requirements-segment.txt").read_text("utf-8").splitlines()
 
 setup(
     name="seg_jax",
@@ -25,6 +26,7 @@ setup(
     package_data={
         "seg_jax": ["py.typed", "shipped/*"],
         "seg_jax.data": ["sample/README.md", "sample/*/*.md"],
+        "seg_jax.portable": ["table.safetensors", "tokenizer.model"],
         "seg_jax.reports": ["page.html"],
         "seg_jax.segmenting": ["page.html"],
         "seg_jax.text": ["punkt.json"],
@@ -32,38 +34,26 @@ setup(
     include_package_data=False,
     entry_points={"console_scripts": ["seg-jax = seg_jax.cli:main"]},
     install_requires=[
-        "absl-py>=2.1,<3",
-        "charset-normalizer>=3.4,<4",
+        *FOR_SEGMENTING,
         "filelock>=3.16,<5",
         "flax>=0.12.2,<0.13",
         "huggingface-hub>=1.3,<3",
         "importlib-resources>=6,<8",  # tensorflow-datasets imports it without declaring it.
-        "inscriptis>=2.7.7,<3",
         "jax>=0.10,<0.13",
-        "jaxtyping>=0.3,<0.4",
-        "jinja2>=3.1,<4",
-        "lxml>=5.4,<7",
-        "markdown-it-py>=3,<5",
         "matplotlib>=3.10,<4",
         "ml-collections>=1.1,<2",
         # With the NumPy that Python 3.11 can have, 0.7 adds over a second to importing JAX.
         'ml-dtypes<0.7; python_version < "3.12"',
         "nltk>=3.9.1,<4",
-        "numpy>=2.1,<3",
         "optax>=0.2.6,<0.3",
         "orbax-checkpoint>=0.12,<0.13",
         "pyarrow>=18",
-        "pysubs2>=1.8,<2",
-        "regex>=2024.11.6",
-        "safetensors>=0.6,<1",
         "scikit-learn>=1.6,<2",
         "scipy>=1.14,<2",
         "submitit>=1.5.2,<2",
         "tensorflow-datasets>=4.9.10,<5",  # The first release that runs without TensorFlow.
         "tokenizers>=0.22,<0.24",  # 1.0 has another interface.
-        "tqdm>=4.66,<5",
         "transformers>=5,<6",
-        "webvtt-py>=0.6,<0.7",
     ],
     extras_require={
         "cuda": ["jax[cuda12]"],
@@ -83,7 +73,7 @@ setup(
         ],
         # What the parity tests and the benchmarks compare us with.
         "oracle": ["torch>=2.6,<3", "sentence-transformers>=6,<7"],
-        "chunkers": ["langchain-experimental>=0.4,<0.5", "chonkie>=1.7,<2"],
+        "chunkers": ["langchain-experimental>=0.4,<0.5", "chonkie>=1.7,<2", "semchunk>=3,<5"],
         "lint": ["mypy>=2.5,<2.6", "ruff>=0.17,<0.18"],
     },
     classifiers=[

@@ -15,6 +15,8 @@ import numpy as np
 from seg_jax.metrics.segmentations import lengths_between
 
 MINILM = "sentence-transformers/all-MiniLM-L12-v2"
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+Embed = Callable[[Iterable[str]], np.ndarray]
 Lengths = tuple[int, ...]
 
 
@@ -37,13 +39,26 @@ def minilm() -> Any:
 _VECTORS: dict[str, np.ndarray] = {}
 
 
-def _embed(texts: Iterable[str]) -> np.ndarray:
+def _by_minilm(texts: Iterable[str]) -> np.ndarray:
     """MiniLM's vectors, cached, since every setting and both tools ask for the same ones."""
     keys = [" ".join(text.split()) for text in texts]  # The tokenizer ignores white space.
     new = [key for key in dict.fromkeys(keys) if key not in _VECTORS]
     vectors = minilm().encode(new, batch_size=8, show_progress_bar=False)
     _VECTORS.update(zip(new, vectors, strict=True))
     return np.array([_VECTORS[key] for key in keys])
+
+
+@functools.cache
+def _token_table() -> Any:
+    from seg_jax.encoders.static import StaticEncoder
+
+    return StaticEncoder(MULTILINGUAL)
+
+
+def _by_token_table(texts: Iterable[str]) -> np.ndarray:
+    """Static vectors for any language, like those that chonkie uses by default for English."""
+    vectors = _token_table().encode(list(texts))
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9)
 
 
 def _lengths(sentences: list[str], chunks: Iterable[str]) -> Lengths:
@@ -58,12 +73,12 @@ def _lengths(sentences: list[str], chunks: Iterable[str]) -> Lengths:
     return lengths_between(sorted({*(nearest + 1), len(sentences)}))
 
 
-def _langchain(sentences: list[str], percentile: int, number: int | None) -> Lengths:
+def _langchain(embed: Embed, sentences: list[str], percentile: int, number: int | None) -> Lengths:
     from langchain_experimental.text_splitter import SemanticChunker
 
     class Embeddings:
         def embed_documents(self, texts: list[str]) -> np.ndarray:
-            return _embed(texts)
+            return embed(texts)
 
     embeddings: Any = Embeddings()
     chunker = SemanticChunker(
@@ -75,11 +90,11 @@ def _langchain(sentences: list[str], percentile: int, number: int | None) -> Len
     return _lengths(sentences, chunker.split_text("\n".join(sentences)))
 
 
-def _chonkie(sentences: list[str], threshold: float, number: int | None) -> Lengths:
+def _chonkie(embed: Embed, sentences: list[str], threshold: float, number: int | None) -> Lengths:
     from chonkie import SemanticChunker, SentenceTransformerEmbeddings
 
     embeddings: Any = SentenceTransformerEmbeddings(minilm())
-    embeddings.embed_batch = _embed
+    embeddings.embed_batch = embed
     embeddings.similarity = np.dot  # The model's vectors have length 1.
     # With no limit on a chunk's size, as the others have none.
     chunker = SemanticChunker(
@@ -107,9 +122,30 @@ def _fixed(sentences: list[str], characters: int, number: int | None) -> Lengths
     return _lengths(sentences, (text[a:b] for a, b in itertools.pairwise(starts)))
 
 
+def _semantic(embed: Embed) -> dict[str, Chunker]:
+    langchain, chonkie = (functools.partial(cut, embed) for cut in (_langchain, _chonkie))
+    return {
+        "LangChain SemanticChunker": Chunker(langchain, (80, 85, 90, 93, 95, 97, 99), True),
+        "chonkie SemanticChunker": Chunker(chonkie, (0.05, 0.1, 0.2, 0.3, 0.4, 0.6, 0.8)),
+    }
+
+
+def by_size(characters: int) -> dict[str, Callable[[list[str]], object]]:
+    """Chunkers of raw texts that go by size and punctuation alone, to be timed."""
+    import chonkie
+    import semchunk
+
+    return {
+        "semchunk": semchunk.chunkerify(len, characters, memoize=False),
+        "chonkie's recursive chunker": lambda texts: list(
+            map(chonkie.RecursiveChunker("character", characters).chunk, texts)
+        ),
+    }
+
+
 CHUNKERS = {
-    "LangChain SemanticChunker": Chunker(_langchain, (80, 85, 90, 93, 95, 97, 99), True),
-    "chonkie SemanticChunker": Chunker(_chonkie, (0.05, 0.1, 0.2, 0.3, 0.4, 0.6, 0.8)),
+    **_semantic(_by_minilm),
     "NLTK TextTiling": Chunker(_texttiling, ((20, 10), (60, 4), (100, 3), (150, 2))),
     "Fixed size": Chunker(_fixed, (1000, 2000, 4000, 8000), True),
 }
+FOR_ANY_LANGUAGE = {**_semantic(_by_token_table), "Fixed size": CHUNKERS["Fixed size"]}

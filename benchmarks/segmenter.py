@@ -18,16 +18,19 @@ import timeit
 from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
+
 import seg_jax
 from benchmarks import chunkers
 from benchmarks.chunkers import Chunker, Lengths
 from benchmarks.race import peak_gib
 from seg_jax.data.corpus import read_corpus
 from seg_jax.data.document import Document
-from seg_jax.inference.saved_model import SHIPPED
+from seg_jax.inference.model_files import SHIPPED
 from seg_jax.runtime.memory import reuse_freed_memory
 from seg_jax.text.sentences import get_splitter
 
+RELEASED = Path(__file__).parents[1] / "models/english_wikipedia"
 VALIDATION = "wikipedia_en/validation.jsonl.xz"
 TESTS = ("wikipedia_en/test.jsonl.xz", "wiki50", "choi", "clinical")
 
@@ -79,15 +82,42 @@ def _command(model: Path, text: str) -> tuple[float, float]:
     return time.perf_counter() - start, peak_gib(usage)
 
 
+def _median_seconds(runners: dict[str, Callable[[], object]]) -> dict[str, float]:
+    """Of three turns each."""
+    turns = [[timeit.timeit(runner, number=1) for runner in runners.values()] for _ in range(3)]
+    return dict(zip(runners, map(statistics.median, zip(*turns, strict=True)), strict=True))
+
+
+def print_commands(model: Path, whole: str) -> None:
+    page = whole[:3000]
+    turns = [[_command(folder, page) for folder in (model, RELEASED)] for _ in range(6)]
+    (ours, peak), (released, its_peak) = np.median(turns[1:], axis=0)  # The first warms caches.
+    print(
+        f"The command on one page: {ours:.2f} s, {peak:.2f} GiB. With {RELEASED.name}: "
+        f"{released:.2f} s, {its_peak:.2f} GiB. The ratio is {released / ours:.1f}."
+    )
+    for size in (10**6, 10**7):
+        seconds, peak = _command(model, (whole * (size // len(whole) + 1))[:size])
+        print(f"The command on {size:,} characters: {seconds:.1f} s, {peak:.2f} GiB", flush=True)
+
+
+def print_loop(segmenter: seg_jax.Segmenter, whole: str) -> None:
+    pages = [whole[start : start + 3000] for start in range(0, 200 * 3000, 3000)]
+    segmenter.segment_many(pages)
+    runners = {
+        "loop": lambda: list(map(segmenter.segment, pages)),
+        "batch": lambda: segmenter.segment_many(pages),
+    }
+    loop, batch = _median_seconds(dict(runners)).values()
+    print(f"200 pages: {loop:.2f} s in a loop, {batch:.2f} s at once. Ratio: {loop / batch:.1f}.")
+
+
 def print_speed(model: Path, data: Path) -> None:
     texts = [document.text for document in read(data / VALIDATION)]
-    whole = "\n\n".join(texts)
-    # First, since a child's peak memory starts at its parent's.
-    _command(model, whole[:3000])
-    for size, rounds in ((3000, 5), (10**6, 1), (10**7, 1)):
-        runs = [_command(model, (whole * (size // len(whole) + 1))[:size]) for _ in range(rounds)]
-        seconds, peak = map(statistics.median, zip(*runs, strict=True))
-        print(f"The command on {size:,} characters: {seconds:.1f} s, {peak:.2f} GiB", flush=True)
+    print_commands(
+        model, "\n\n".join(texts)
+    )  # First: a child's peak memory starts at its parent's.
+    print_loop(segmenter := seg_jax.load(model), "\n\n".join(texts))
 
     documents = read(data / VALIDATION, 3000)
     sentences = [sentence for document in documents for sentence in document.sentences]
@@ -97,17 +127,19 @@ def print_speed(model: Path, data: Path) -> None:
     size = min(
         (16, 32, 256), key=lambda n: timeit.timeit(lambda: encode(sample, batch_size=n), number=1)
     )
-    runners: list[Callable[[], object]] = [
-        functools.partial(seg_jax.load(model).segment_many, texts[: len(documents)]),
-        functools.partial(encode, sentences, batch_size=size),
-    ]
-    runners[0]()
-    turns = [[timeit.timeit(runner, number=1) for runner in runners] for _ in range(3)]
-    ours, peer = map(statistics.median, zip(*turns, strict=True))
-    print(
-        f"{len(sentences)} sentences: {ours:.3f} s from text to segments, and {peer:.1f} s for "
-        f"sentence-transformers to encode them. The ratio is {peer / ours:.0f}."
-    )
+    texts = texts[: len(documents)]
+    runners: dict[str, Callable[[], object]] = {
+        "seg_jax": functools.partial(segmenter.segment_many, texts),
+        RELEASED.name: functools.partial(seg_jax.load(RELEASED).segment_many, texts),
+        **{name: functools.partial(cut, texts) for name, cut in chunkers.by_size(2000).items()},
+    }
+    for runner in runners.values():
+        runner()
+    runners["sentence-transformers"] = functools.partial(encode, sentences, batch_size=size)
+    seconds = _median_seconds(runners)
+    print(f"{len(sentences)} sentences, from text to segments. sentence-transformers only encodes.")
+    for name, own in seconds.items():
+        print(f"| {name} | {own:.3f} s | {seconds['sentence-transformers'] / own:.0f} |")
 
 
 def main() -> None:

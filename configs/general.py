@@ -1,4 +1,4 @@
-"""The recipe of the shipped English model, for thousands of documents on all subjects.
+"""The recipe of models/english_wikipedia, for thousands of documents on all subjects.
 
     python -m seg_jax.main --config=configs/general.py:CORPORA --workdir=runs/general
 

@@ -16,7 +16,7 @@ from absl import app
 from absl.flags import argparse_flags
 
 from seg_jax import storage
-from seg_jax.errors import InputError
+from seg_jax.errors import InputError, needing_full_install
 from seg_jax.runtime.memory import reuse_freed_memory
 from seg_jax.text.files import check_encoding
 
@@ -124,7 +124,8 @@ def run(
         reuse_freed_memory()
         _set_up_logging()
         try:
-            command(arguments)
+            with needing_full_install("This command"):
+                command(arguments)
         except InputError as error:
             sys.exit(f"Error: {' '.join(str(error).splitlines())}")
         except OSError as error:

@@ -1,6 +1,7 @@
 """The error for everything that a user can fix."""
 
 import contextlib
+import importlib.util
 import traceback
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -47,3 +48,17 @@ def users_code(file: object, kind: str) -> Iterator[None]:
         ]
         location = f"{beside[-1].filename}, line {beside[-1].lineno}" if beside else file
         raise InputError(f"{location}: {brief(error)}. Mend the {kind}.") from error
+
+
+@contextlib.contextmanager
+def needing_full_install(what: str) -> Iterator[None]:
+    """Explains a failed import, where the package was installed for segmenting alone."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        if error.name == "jax" or not importlib.util.find_spec("jax"):
+            raise InputError(
+                f"{what} needs {error.name}, which an install for segmenting alone lacks. Run "
+                "`pip install .` in the clone."
+            ) from error
+        raise

@@ -70,7 +70,7 @@ def test_a_methods_steps_lower_with_no_callback_and_no_float64(
         )
         assert len(lowered) == prepared + 1
         case.system.predict(case.params, case.inputs)
-    assert len(lowered) > prepared + 1
+    assert (len(lowered) > prepared + 1) == (name != "any_genre")  # That predicts in NumPy.
     assert case.system.trains_encoder != is_head
     assert not any(lowered)
 

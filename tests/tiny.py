@@ -43,6 +43,7 @@ SIZES = {
     "fast": _CUES,
     "best": _CUES,
     "general": _CUES,
+    "any_genre": {"model.width": 32, "model.hidden": 16, "train.batch_size": 2},
 }
 
 

@@ -2,7 +2,7 @@
 
 import dataclasses
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import jax
 import numpy as np
@@ -10,21 +10,11 @@ import numpy as np
 from seg_jax.batching.rows import Indices, Rows, Sentences
 from seg_jax.batching.whole_documents import PREDICTION_SLOTS
 from seg_jax.data.document import Document
+from seg_jax.portable.prediction import overlapping
 from seg_jax.runtime import packing
 
 _ROW_LENGTH = 128
 _WINDOW, _MARGIN = 256, 32  # A longer document is predicted in overlapping windows.
-
-
-def _windows(start: int, end: int) -> Iterator[tuple[range, range]]:
-    """Runs of a document's sentences to read, each with the part of it to keep."""
-    kept = start
-    while kept < end:
-        first = max(start, kept - _MARGIN)
-        last = min(end, first + _WINDOW)
-        stop = end if last == end else last - _MARGIN
-        yield range(first, last), range(kept, stop)
-        kept = stop
 
 
 @dataclasses.dataclass(frozen=True)
@@ -72,7 +62,8 @@ class ShuffledSections:
 
     def for_prediction(self, sentences: Sentences, sizes: Sequence[int]) -> list[Rows]:
         documents = itertools.pairwise(sentences.starts.tolist())
-        runs, kept = zip(*(window for ends in documents for window in _windows(*ends)), strict=True)
+        windows = (run for ends in documents for run in overlapping(*ends, _WINDOW, _MARGIN))
+        runs, kept = zip(*windows, strict=True)
         slots = PREDICTION_SLOTS * jax.local_device_count()
         layouts = packing.pack_snugly(list(map(len, runs)), row_length=_WINDOW, slots=slots)
         return [Rows.of(layout, runs, kept) for layout in layouts]

@@ -26,6 +26,7 @@ class Document:
         speakers: One for each sentence, or None if no sentence has one.
         times: Each sentence's start and end in seconds, or NaN. None if no sentence has any.
         other_references: Further annotators' segments. They are scored, but not trained on.
+        wanted_segments: How many a caller has asked for, which a model may take into account.
     """
 
     id: str | int
@@ -42,6 +43,7 @@ class Document:
     speakers: tuple[str | None, ...] | None = None
     times: Float[np.ndarray, "n 2"] | None = None
     other_references: tuple[tuple[int, ...], ...] = ()
+    wanted_segments: int | None = None
 
     def __len__(self) -> int:
         return len(self.spans)

@@ -6,6 +6,7 @@ import numpy as np
 from jaxtyping import Int
 
 from seg_jax.data.document import Document
+from seg_jax.decoding.expected_pk import cut_for_pk
 from seg_jax.decoding.output import Output
 from seg_jax.errors import InputError, check_choice
 from seg_jax.metrics.predictions import Prediction
@@ -34,8 +35,6 @@ class Cutting:
     def gaps(self, output: Output, segments: int | None = None) -> Int[np.ndarray, " cuts"]:
         """The gaps to cut. A number of `segments` takes the place of the threshold."""
         if self.decoder == "expected_pk":
-            from seg_jax.decoding.expected_pk import cut_for_pk  # SciPy is slow to import.
-
             return cut_for_pk(output.by_gap, self.threshold, segments)
         if segments:
             return np.sort(np.argsort(-output.probabilities, stable=True)[: segments - 1])

@@ -6,19 +6,29 @@ programming finds the cuts whose windows together gain most.
 """
 
 import collections
+import math
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
-from scipy import ndimage, special
 
 from seg_jax.decoding.output import Probabilities
-from seg_jax.metrics.windows import half_mean_length
+from seg_jax.metrics.segmentations import half_mean_length
 
 Gaps = Int[np.ndarray, " cuts"]
 
 # Among cuts that cover the same windows, it prefers the fewest, and then the likeliest gaps.
 _TIE_BREAK = 1e-7
 _MAX_DRIFT = 32  # With a given count: how many segments a cut may lie from where it is expected.
+
+
+def _trailing_maximum(values: Float[np.ndarray, " n"], width: int) -> Float[np.ndarray, " n"]:
+    """The greatest of the `width` values that end at each. Each pass doubles the reach."""
+    values, reach = values.copy(), 1
+    while reach < width:
+        step = min(reach, width - reach)
+        values[step:] = np.maximum(values[step:], values[:-step])
+        reach += step
+    return values
 
 
 class _Coverage:
@@ -68,8 +78,7 @@ class _Coverage:
         padded = np.concatenate([np.full(self.k, -np.inf), totals])
         distant = np.maximum.accumulate(padded)[: len(totals)] - self.before[span]
         keys = np.concatenate([[-np.inf], totals - self.through[span]])[:-1]
-        width = self.k - 1
-        near = ndimage.maximum_filter1d(keys, width, mode="nearest", origin=(width - 1) // 2)
+        near = _trailing_maximum(keys, self.k - 1)
         return np.maximum(distant, near) + self.through[span] + self.bonus[span]
 
     def best_near(self, expected: Gaps) -> Gaps:
@@ -125,14 +134,21 @@ def least_expected_pk(
     return coverage.best_near(_expected_cuts(probabilities, allowed, cuts))
 
 
-def _shift_to_sum(logits: Float[np.ndarray, " gaps"], total: int) -> float:
-    low, high = -60.0, 60.0
+def _rescaled(probabilities: Probabilities, threshold: float) -> Probabilities:
+    """With all the odds scaled alike, so that `threshold` becomes one half."""
+    raised = probabilities * (1 - threshold)
+    return raised / (raised + (1 - probabilities) * threshold)
+
+
+def _threshold_for_sum(probabilities: Probabilities, total: int) -> float:
+    low, high = -35.0, 35.0  # Its logit.
     for _ in range(30):
         middle = (low + high) / 2
+        threshold = 1 / (1 + math.exp(-middle))
         low, high = (
-            (middle, high) if special.expit(logits + middle).sum() < total else (low, middle)
+            (low, middle) if _rescaled(probabilities, threshold).sum() < total else (middle, high)
         )
-    return low
+    return threshold
 
 
 def cut_for_pk(
@@ -146,10 +162,9 @@ def cut_for_pk(
     First all the odds are scaled alike: so that the probabilities sum to the number of boundaries
     if that is given, and otherwise so that `threshold` becomes one half.
     """
-    logits = special.logit(probabilities.astype(float).clip(1e-9, 1 - 1e-9))
-    if segments is None:
-        scaled = special.expit(logits - special.logit(threshold))
-    else:
-        scaled = special.expit(logits + _shift_to_sum(logits, segments - 1))
+    probabilities = probabilities.astype(float).clip(1e-9, 1 - 1e-9)
+    if segments is not None:
+        threshold = _threshold_for_sum(probabilities, segments - 1)
+    scaled = _rescaled(probabilities, threshold)
     k = half_mean_length(len(scaled) + 1, segments or 1 + float(scaled.sum()))
     return least_expected_pk(scaled, k, segments and segments - 1, allowed)

@@ -1,13 +1,22 @@
 """How TextTiling and TopicTiling cut: at the deep valleys of the cosine across each gap."""
 
+from collections.abc import Collection, Sequence
+
 import numpy as np
 from jaxtyping import Float
 from scipy import sparse
 
 from seg_jax.decoding.output import Output
-from seg_jax.features.word_counts import count_matrix
 
 Curve = Float[np.ndarray, " gaps"]
+
+
+def count_matrix(rows: Sequence[Collection[int]], columns: int) -> sparse.csr_array:
+    """How often each column is listed in each row."""
+    row_indices = np.array([row for row, listed in enumerate(rows) for _ in listed], int)
+    column_indices = np.array([column for row in rows for column in row], int)
+    entries = np.ones(len(row_indices)), (row_indices, column_indices)
+    return sparse.csr_array(entries, shape=(len(rows), columns))
 
 
 def window_cosines(sentences: sparse.csr_array | Float[np.ndarray, "n d"], window: int) -> Curve:

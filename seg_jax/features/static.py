@@ -9,7 +9,8 @@ from seg_jax.batching.rows import Rows, Sentences
 from seg_jax.encoders.source import EncoderSource
 from seg_jax.features import standardising
 from seg_jax.features.base import Arrays, Collate, Statistics, zeros
-from seg_jax.features.tokens import OPENING, BatchTokens, TokenFeature, opening_positions
+from seg_jax.features.tokens import BatchTokens, TokenFeature
+from seg_jax.portable.recurrence import OPENING, opening_positions
 
 _CHUNK = 8  # Tokens of one sentence that are summed at once. That leaves less to scatter.
 _CHUNKS_PER_SLOT = 6  # A row's usual room. Prose needs about 4, and more doubles the room.

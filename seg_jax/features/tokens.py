@@ -1,7 +1,5 @@
 """The tokens of a batch's sentences, in the forms that several features share."""
 
-import dataclasses
-
 import numpy as np
 from jaxtyping import Bool, Int
 
@@ -9,9 +7,7 @@ from seg_jax.batching.rows import Indices, Rows, Sentences
 from seg_jax.encoders.source import EncoderSource
 from seg_jax.encoders.static import Bags, StaticEncoder
 from seg_jax.features.base import Feature
-
-OPENING = 4
-"""How many of a sentence's first tokens a head sees one by one."""
+from seg_jax.portable.recurrence import Uses
 
 
 def select(bags: Bags, indices: Indices, wanted: Bool[np.ndarray, " indices"]) -> Bags:
@@ -19,41 +15,6 @@ def select(bags: Bags, indices: Indices, wanted: Bool[np.ndarray, " indices"]) -
     chosen = bags[indices[wanted]]
     starts = chosen.indptr[np.cumulative_sum(wanted, include_initial=True)]
     return Bags((chosen.data, chosen.indices, starts), (len(indices), bags.shape[1]))
-
-
-def opening_positions(bags: Bags) -> Int[np.ndarray, "n opening"]:
-    """Where among all the tokens each sentence's first ones lie, with -1 for an empty sentence.
-
-    A shorter sentence repeats its last.
-    """
-    positions = np.minimum(bags.indptr[:-1, None] + np.arange(OPENING), bags.indptr[1:, None] - 1)
-    return np.where(np.diff(bags.indptr)[:, None], positions, -1)
-
-
-@dataclasses.dataclass(frozen=True)
-class Uses:
-    """Each different token of each sentence, ordered by token and then by sentence.
-
-    Attributes:
-        bags: The sentences.
-        ids: The document of each.
-        tokens: The token of each use.
-        slots: The sentence of each use.
-        keys: Ascending numbers that name the uses.
-    """
-
-    bags: Bags
-    ids: Int[np.ndarray, " n"]
-    tokens: Int[np.ndarray, " uses"]
-    slots: Int[np.ndarray, " uses"]
-    keys: Int[np.ndarray, " uses"]
-
-    @classmethod
-    def of(cls, bags: Bags, ids: Int[np.ndarray, " n"]) -> "Uses":
-        slots = np.repeat(np.arange(len(ids)), np.diff(bags.indptr))
-        keys = np.sort(bags.indices.astype(np.int64) * len(ids) + slots)
-        keys = keys[np.diff(keys, prepend=-1) > 0]  # np.unique is slower.
-        return cls(bags, ids, *np.divmod(keys, len(ids)), keys)
 
 
 class BatchTokens:

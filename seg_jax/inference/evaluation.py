@@ -1,6 +1,7 @@
 """The work of `seg-jax evaluate`. Each function takes its flags, and returns what it prints."""
 
 import argparse
+import dataclasses
 import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -11,6 +12,7 @@ from seg_jax.data.folders import read_splits
 from seg_jax.data.reading_options import ReadingOptions
 from seg_jax.decoding.cutting import Cutting
 from seg_jax.errors import InputError, check_choice, located
+from seg_jax.inference.model_files import SHIPPED
 from seg_jax.metrics.baselines import BASELINES, baseline
 from seg_jax.metrics.predictions import Prediction, aligned, read_predictions
 from seg_jax.metrics.protocols import get_protocol
@@ -54,9 +56,11 @@ def _read(path: Path, splitter: Splitter, flags: argparse.Namespace) -> list[Doc
 
 
 def of_model(flags: argparse.Namespace) -> str:
-    from seg_jax.inference.saved_model import SHIPPED, Model
+    from seg_jax.inference.saved_model import Model
+    from seg_jax.runtime import compilation
 
     get_protocol(flags.protocol)
+    compilation.use_cache()
     model = Model.load(flags.model or SHIPPED, trust_code=flags.trust_code, vectors=flags.vectors)
     decoder = flags.decoder or model.cutting.decoder
     # A threshold that validation chose for one decoder means nothing to the other.
@@ -67,6 +71,8 @@ def of_model(flags: argparse.Namespace) -> str:
     corpora = {path: _read(path, splitter, flags) for path in dict.fromkeys(flags.data)}
     scores, rows = {}, list[tuple[str, Scores]]()
     for path, documents in corpora.items():
+        if flags.true_count:
+            documents = [dataclasses.replace(d, wanted_segments=len(d.segments)) for d in documents]
         outputs = zip(documents, model.outputs(documents), strict=True)
         predictions = [cutting.decode(*pair, true_count=flags.true_count) for pair in outputs]
         scores[path], prefix = _score(predictions, path, flags), f"{path}: " * (len(corpora) > 1)

@@ -69,7 +69,7 @@ class Best(CueOptions):
 
 
 class General(CueOptions):
-    """The shipped model's method, for documents on any subject. It learns from headings too."""
+    """For documents on any subject. It learns from headings too."""
 
     dropout = 0.15
     shuffle = 0.3

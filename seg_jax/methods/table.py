@@ -7,6 +7,7 @@ from typing import Any
 from seg_jax.encoders.source import EncoderSource
 from seg_jax.errors import InputError, users_code
 from seg_jax.methods import baselines, ours, outside
+from seg_jax.methods.any_genre import AnyGenre
 from seg_jax.methods.base import Method
 from seg_jax.methods.own_code import code_files
 from seg_jax.methods.papers import heads, hierarchical
@@ -36,6 +37,7 @@ _TABLE: list[tuple[str, str, type[Method]]] = [
     ("fast", "seg_jax fast", ours.Fast),
     ("best", "seg_jax best", ours.Best),
     ("general", "seg_jax general", ours.General),
+    ("any_genre", "seg_jax any_genre", AnyGenre),
 ]
 METHODS = {name: method for name, _, method in _TABLE}
 TITLES = {name: title for name, title, _ in _TABLE}

@@ -13,8 +13,8 @@ from seg_jax.metrics import edits
 from seg_jax.metrics.bootstrap import ByDocument, bootstrap_interval, p_value
 from seg_jax.metrics.predictions import Prediction
 from seg_jax.metrics.protocols import get_protocol
-from seg_jax.metrics.segmentations import boundaries
-from seg_jax.metrics.windows import Windows, half_mean_length
+from seg_jax.metrics.segmentations import boundaries, half_mean_length
+from seg_jax.metrics.windows import Windows
 
 Scores = dict[str, Any]
 Numbers = Real[np.ndarray, " pairs"]

@@ -84,3 +84,8 @@ def boundaries(documents: Iterable[Lengths]) -> Bool[np.ndarray, " sentences"]:
 def lengths_between(ends: Iterable[int]) -> tuple[int, ...]:
     """Segment lengths, from the ascending sentence counts at which the segments end."""
     return tuple(int(end - start) for start, end in itertools.pairwise([0, *ends]))
+
+
+def half_mean_length(sentences: int, segments: float) -> int:
+    """The usual k: max(2, round(N / 2S)), with halves rounded to even."""
+    return max(2, round(sentences / (2 * segments)))

@@ -7,10 +7,8 @@ as one flat array.
 
 from collections.abc import Sequence
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Float, Int
+from jaxtyping import Bool, Float, Int
 
 from seg_jax.errors import InputError
 from seg_jax.metrics.segmentations import (
@@ -18,39 +16,8 @@ from seg_jax.metrics.segmentations import (
     boundaries,
     check_scorable,
     checked_pairs,
+    half_mean_length,
 )
-
-
-def half_mean_length(sentences: int, segments: float) -> int:
-    """The usual k: max(2, round(N / 2S)), with halves rounded to even."""
-    return max(2, round(sentences / (2 * segments)))
-
-
-@jax.jit
-def _count_errors(
-    reference: Bool[Array, " n"],
-    hypotheses: Bool[Array, "systems n"],
-    window_ends: Int[Array, " n"],
-    document_ends: Int[Array, " documents"],
-) -> Int[Array, "2 systems documents"]:
-    """Each document's number of wrong windows, for P_k and WindowDiff. Empty ones never are."""
-
-    def count_before(flags: Array) -> Array:
-        return jnp.cumulative_sum(flags, axis=-1, dtype=jnp.int32, include_initial=True)
-
-    def in_windows(ends: Array) -> Array:
-        counts = count_before(ends)
-        return counts[..., window_ends] - counts[..., :-1]
-
-    expected, predicted = in_windows(reference), in_windows(hypotheses)
-    wrong = jnp.stack([(expected > 0) != (predicted > 0), expected != predicted])
-    return jnp.diff(count_before(wrong)[..., document_ends], axis=-1, prepend=0)
-
-
-def _padded(values: np.ndarray) -> np.ndarray:
-    """Rounds the last axis up to a power of two, so that few shapes are ever compiled."""
-    size = max(256, 1 << (values.shape[-1] - 1).bit_length())
-    return np.pad(values, [(0, 0)] * (values.ndim - 1) + [(0, size - values.shape[-1])])
 
 
 class Windows:
@@ -84,8 +51,9 @@ class Windows:
         self, hypotheses: Bool[np.ndarray, "systems n"]
     ) -> Float[np.ndarray, "2 systems documents"]:
         """Each system's P_k and WindowDiff on each document. One with no window scores 0."""
-        arrays = (self.reference, hypotheses, self._window_ends, self._document_ends)
-        errors = np.asarray(_count_errors(*map(_padded, arrays)))[..., : len(self.counts)]
+        from seg_jax.metrics.window_errors import count_errors  # Segmenting must not import JAX.
+
+        errors = count_errors(self.reference, hypotheses, self._window_ends, self._document_ends)
         return errors / np.maximum(self.counts, 1)
 
     def pk_by_level(

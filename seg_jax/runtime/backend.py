@@ -1,10 +1,13 @@
 """Starts JAX's backend, or says in one line why it can't start."""
 
+import os
 import pkgutil
 
 import jax
 
 from seg_jax.errors import InputError, brief
+
+_started_in: list[int] = []  # The id of the process that started it. A fork inherits this.
 
 
 def _has_cuda_plugin() -> bool:
@@ -17,6 +20,12 @@ def _has_cuda_plugin() -> bool:
 
 def start() -> None:
     """Starts the backend. Call it before anything touches a device; later calls cost nothing."""
+    if _started_in and _started_in != [os.getpid()]:
+        raise InputError(
+            "This process was forked after JAX had started, and would hang. Start workers with "
+            'multiprocessing.get_context("spawn"), or use the shipped model, which needs no JAX.'
+        )
+    _started_in[:] = [os.getpid()]
     try:
         jax.devices()
     # JAX passes over CUDA where it sees no GPU, and then asserts that it has some backend.

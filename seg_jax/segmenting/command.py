@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from tqdm import tqdm
 
-from seg_jax.errors import InputError, brief
+from seg_jax.errors import InputError, brief, needing_full_install
 from seg_jax.segmenting.formats import Result
 from seg_jax.segmenting.options import Options, in_batches
 from seg_jax.segmenting.sources import STANDARD_INPUT, Source, find_sources
@@ -26,7 +26,8 @@ logger = logging.getLogger(__name__)
 
 
 def _load_tokenizer(name: str) -> Any:
-    import transformers
+    with needing_full_install("--tokenizer"):
+        import transformers
 
     try:
         tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
@@ -59,13 +60,13 @@ class Command:
     @functools.cached_property
     def _reader(self) -> "Reader":
         """Loaded late, so that a wrong path is refused at once."""
-        # JAX's modules are a great many objects, none of them garbage. Searching them again and
+        # Imported modules are a great many objects, none of them garbage. Searching them again and
         # again, and once more on the way out, would take a fifth of a short command's time.
         gc.disable()
         try:
             from seg_jax.segmenting.reader import Reader
 
-            return Reader(self._arguments.model, self._arguments.trust_code)
+            return Reader(self._arguments.model, self._arguments.trust_code, keep_programs=True)
         finally:
             gc.freeze()
             gc.enable()

@@ -125,6 +125,10 @@ class Options:
             )
         return tokenize
 
+    def wanted_segments(self, text: str) -> int | None:
+        """How many segments of a text are asked for, if any number is."""
+        return max(1, round(len(text) / self.mean_chars)) if self.mean_chars else self.num_segments
+
     def count_tokens(self, text: str) -> int:
         return _count(self._tokenize(tokenizable(text)))
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from seg_jax.data.document import Document
 from seg_jax.decoding.output import Output
-from seg_jax.encoders import cache
-from seg_jax.errors import InputError
-from seg_jax.inference.saved_model import SHIPPED, Model
+from seg_jax.errors import InputError, needing_full_install
+from seg_jax.inference.model_files import SHIPPED, ModelFiles
+from seg_jax.inference.portable_model import PortableModel
 from seg_jax.segmenting.options import Options, check_size, tokenizable
 from seg_jax.segmenting.reading import Reading
 from seg_jax.text.layout import Layout, find_layout
@@ -18,30 +18,60 @@ from seg_jax.text.sentences import get_splitter
 from seg_jax.text.units import Units, find_units
 
 
-def as_document(units: Units, name: str = "") -> Document:
+def as_document(units: Units, name: str = "", wanted: int | None = None) -> Document:
     """A text as a model reads it: one segment, with a sentence for each unit."""
-    return Document(name, tokenizable(units.visible), units.spans, (len(units),))
+    text = tokenizable(units.visible)
+    return Document(name, text, units.spans, (len(units),), wanted_segments=wanted)
 
 
-class Reader:
-    """The model in a folder, or the shipped one for None. Threads may share it."""
+class _OnJax:
+    """A model of any other method than the shipped one's."""
 
-    def __init__(self, folder: Path | None, trust_code: bool) -> None:
-        self._model = Model.load(folder or SHIPPED, trust_code=trust_code)
-        if self._model.method.encoder.reads_own_vectors:
+    def __init__(self, folder: Path, trust_code: bool, keep_programs: bool) -> None:
+        with needing_full_install(f"The model {folder}"):
+            from seg_jax.inference.saved_model import Model
+            from seg_jax.runtime import backend, compilation
+        if keep_programs:
+            compilation.use_cache()
+        self._model = model = Model.load(folder, trust_code=trust_code)
+        if model.method.encoder.reads_own_vectors:
             raise InputError(
                 f"{folder} was trained on encoder.vectors, and can't make those for a new text. "
                 "Score it with `seg-jax evaluate --vectors`, or train one on encoder.name."
             )
-        if self._model.method.system.needs_true_count:
+        if model.method.system.needs_true_count:
             raise InputError(
                 f"{folder} is a baseline that needs a corpus's true segments. Name another model."
             )
+        self.splitter, self.cutting, self.check = model.splitter, model.cutting, model.check
+        self._refuse_a_fork = backend.start
         self._lock = threading.Lock()  # A tokenizer takes one caller at a time.
+
+    def outputs(self, documents: Sequence[Document]) -> list[Output]:
+        from seg_jax.encoders import cache
+
+        self._refuse_a_fork()  # Before the lock, which may have been held at the fork.
+        with self._lock, cache.bypassed():
+            return self._model.outputs(documents)
+
+
+class Reader:
+    """The model in a folder, or the shipped one for None. Threads may share it.
+
+    `keep_programs` turns on JAX's compilation cache, which is a setting of the whole process.
+    """
+
+    def __init__(self, folder: Path | None, trust_code: bool, keep_programs: bool = False) -> None:
+        saved = ModelFiles(folder or SHIPPED)
+        self._model: PortableModel | _OnJax
+        if saved.description["method"] == PortableModel.METHOD:
+            self._model = PortableModel(saved)
+        else:
+            self._model = _OnJax(saved.folder, trust_code, keep_programs)
 
     def checked(self, units: Units, name: str) -> Units:
         """Returns the units, or refuses a text that the model can't take."""
-        self._model.method.system.check([Document(name, units.visible, units.spans, (len(units),))])
+        self._model.check([Document(name, units.visible, units.spans, (len(units),))])
         return units
 
     def split_layout(self, layout: Layout, options: Options, name: str) -> Units:
@@ -58,8 +88,9 @@ class Reader:
 
     def read(self, texts: Sequence[Units], options: Options) -> list[Reading]:
         """What the model makes of each text."""
-        documents = [as_document(units) for units in texts if len(units)]
-        with self._lock, cache.bypassed():
-            outputs = iter(self._model.outputs(documents) if documents else ())
+        documents = [
+            as_document(u, wanted=options.wanted_segments(u.text)) for u in texts if len(u)
+        ]
+        outputs = iter(self._model.outputs(documents) if documents else ())
         blank, cutting = Output(np.zeros(0)), self._model.cutting
         return [Reading.of(u, next(outputs) if len(u) else blank, cutting, options) for u in texts]

@@ -9,6 +9,7 @@ import numpy as np
 from jaxtyping import Bool, Float
 
 from seg_jax.decoding.cutting import Cutting
+from seg_jax.decoding.expected_pk import cut_for_pk
 from seg_jax.decoding.output import Output
 from seg_jax.decoding.peaks import gather_peaks
 from seg_jax.segmenting.cuts import choose_cuts, fitted
@@ -42,7 +43,8 @@ class Reading:
 
     @classmethod
     def of(cls, units: Units, output: Output, cutting: Cutting, options: Options) -> Self:
-        is_open, is_plain = _open_to_cuts(units, options), cutting.decoder == "threshold"
+        is_open = _open_to_cuts(units, options)
+        is_plain = cutting.decoder == "threshold" or options.threshold is not None
         gaps = output.probabilities if is_plain else output.by_gap
         thresholds = np.full(len(units), cutting.threshold)
         if is_plain and not is_open.all():
@@ -110,13 +112,8 @@ def _expected_pk_gains(
     options: Options,
 ) -> PerUnit:
     """Gains that are positive at that decoder's cuts, and elsewhere rank gaps by probability."""
-    from seg_jax.decoding.expected_pk import cut_for_pk
-
-    segments = options.num_segments
-    if options.mean_chars:
-        segments = max(1, round(len(units.text) / options.mean_chars))
+    segments, threshold = options.wanted_segments(units.text), cutting.threshold
     segments = segments and min(segments, 1 + int(allowed[1:].sum()))
-    threshold = cutting.threshold if options.threshold is None else options.threshold
     is_cut = (units.openings >= Opening.NUMBERED) & (probabilities > threshold)
     is_cut[cut_for_pk(probabilities[1:], threshold, segments, allowed[1:]) + 1] = True
     return np.where(is_cut, (1 + probabilities) / 2, (probabilities - 1) / 2)

@@ -155,7 +155,7 @@ class Segmenter:
 
 
 def load(model: str | os.PathLike[str] | None = None, *, trust_code: bool = False) -> Segmenter:
-    """The shipped English model, or the one in a run's `model` folder.
+    """The shipped model, or the one in a run's `model` folder.
 
     Args:
         model: That folder.

@@ -47,7 +47,7 @@ def _validate(trainer: Trainer, validation: Validation, inputs: Any) -> dict[str
     outputs = trainer.system.predict(trainer.params, inputs)
     if not np.isfinite(np.concatenate([output.probabilities for output in outputs])).all():
         raise diverged("validation probabilities", position.last_epoch)
-    choice = validation.choose(outputs, trainer.system.thresholds)
+    choice = validation.choose(outputs, trainer.system.thresholds, trainer.system.pk_thresholds)
     within = {"epochs_done": position.epochs + position.fraction} if position.batches else {}
     return {"epoch": position.last_epoch, **within, "step": position.steps, "loss": loss, **choice}
 

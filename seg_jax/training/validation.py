@@ -11,9 +11,7 @@ from seg_jax.decoding.cutting import DECODERS, Cutting
 from seg_jax.decoding.output import Output
 from seg_jax.decoding.threshold import pk_by_threshold
 from seg_jax.metrics.windows import Windows
-
-# Each costs a pass over the split. Of equal scores the first wins, so even odds come first.
-_EXPECTED_PK_THRESHOLDS = (0.5, 0.4, 0.6, 0.3, 0.7)
+from seg_jax.systems.base import System
 
 
 class _Source:
@@ -69,7 +67,6 @@ class Validation:
     def _best(
         self, outputs: Sequence[Output], decoder: str, thresholds: Sequence[float]
     ) -> dict[str, Any]:
-        thresholds = thresholds if decoder == "threshold" else _EXPECTED_PK_THRESHOLDS
         curves = {name: s.pk(outputs, decoder, thresholds) for name, s in self._sources.items()}
         means = np.mean([curves[name] for name in self._counted], axis=0)
         best = int(means.argmin())
@@ -80,10 +77,16 @@ class Validation:
             **{f"validation_pk/{name}": float(pk[best]) for name, pk in curves.items() if name},
         }
 
-    def choose(self, outputs: Sequence[Output], thresholds: Sequence[float]) -> dict[str, Any]:
+    def choose(
+        self,
+        outputs: Sequence[Output],
+        thresholds: Sequence[float],
+        pk_thresholds: Sequence[float] = System.pk_thresholds,
+    ) -> dict[str, Any]:
         """The lowest of the best thresholds, with its `validation_pk` and that of each source.
 
         It names the `decoder` too, unless that is `threshold`.
         """
-        choices = (self._best(outputs, decoder, thresholds) for decoder in self._decoders)
+        candidates = {"threshold": thresholds, "expected_pk": pk_thresholds}
+        choices = (self._best(outputs, decoder, candidates[decoder]) for decoder in self._decoders)
         return min(choices, key=lambda choice: choice["validation_pk"])

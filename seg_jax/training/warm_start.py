@@ -11,7 +11,8 @@ from seg_jax.config.fields import SHIPPED_NAME
 from seg_jax.encoders import pretrained
 from seg_jax.errors import InputError, located
 from seg_jax.features.base import Statistics
-from seg_jax.inference.saved_model import SHIPPED, ModelFiles, shape_difference
+from seg_jax.inference.model_files import SHIPPED, ModelFiles, shape_difference
+from seg_jax.inference.saved_model import take_statistics
 from seg_jax.methods.table import BuiltMethod
 from seg_jax.runtime.parallel import Tree
 from seg_jax.systems.base import Trainable
@@ -50,7 +51,7 @@ class WarmStart:
                 f"train.init_from: {name} needs encoder.pooling set to {record['pooling']}."
             )
         with self._saved.refusing_bad_settings():
-            self._statistics = self._saved.take_statistics(method.encoder)
+            self._statistics = take_statistics(self._saved, method.encoder)
         # A list that the model lacks, such as its topics, is an empty one.
         method.system.statistics = collections.defaultdict(list, self._statistics)
         self.params = self._fitting_params()

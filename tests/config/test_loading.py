@@ -8,7 +8,7 @@ from seg_jax.methods.table import METHODS, build_method
 
 def test_every_method_has_a_config_of_its_name(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    names = {path.stem for path in shipped("configs").glob("*.py")}
+    names = {path.stem for path in shipped("configs").glob("*.py")} - {"adapt"}
     assert (
         {resolve(load_config(f"configs/{name}.py")).method for name in names}
         == names

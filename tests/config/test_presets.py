@@ -11,7 +11,7 @@ from seg_jax.methods.table import METHODS
 from tests import tiny
 
 
-@pytest.mark.parametrize("name", [name for name in METHODS if name != "general"])
+@pytest.mark.parametrize("name", [name for name in METHODS if name not in ("general", "any_genre")])
 def test_each_preset_trains_on_a_small_archive(name, serve_wikisection, tiny_encoder, tmp_path):
     serve_wikisection(lambda file: tiny.records(file, 3, seed=len(file.rpartition("_")[2])))
     quick = {"encoder.name": str(tiny_encoder), "data.splitter": "lines", "train.epochs": 1}

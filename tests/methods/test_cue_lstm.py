@@ -17,11 +17,10 @@ from seg_jax.decoding import peaks
 from seg_jax.decoding.peaks import by_length, gather_peaks
 from seg_jax.encoders.source import EncoderSource
 from seg_jax.encoders.static import StaticEncoder
-from seg_jax.features import cues
 from seg_jax.features.static import OpeningTokens, StaticVectors
-from seg_jax.features.tokens import Uses
 from seg_jax.inference.saved_model import Model
 from seg_jax.models.cue_lstm import WIDTHS, window_cosines
+from seg_jax.portable.recurrence import Uses, repeats
 from seg_jax.runtime import parallel
 from tests import tiny
 
@@ -65,7 +64,7 @@ def test_repeats_count_uncommon_tokens_by_the_distance_to_their_next_use(tiny_en
         ["rain rain coin.", "rain.", "goal.", "coin.", "coin"]
     )
     common = np.array(tiny.VOCABULARY) == "."
-    counts = np.expm1(cues.repeats(Uses.of(bags, np.array([1, 1, 1, 1, 2])), common)).round()
+    counts = np.expm1(repeats(Uses.of(bags, np.array([1, 1, 1, 1, 2])), common)).round()
     back, ahead = (
         [np.repeat(range(7), r.astype(int)).tolist() for r in side]
         for side in np.split(counts, 2, 1)

@@ -14,11 +14,10 @@ from seg_jax.batching.shuffled_sections import ShuffledSections
 from seg_jax.data.article import Article, Section
 from seg_jax.data.corpus import read_corpus
 from seg_jax.features.labels import HeadingWords
-from seg_jax.features.mentions import mentions
-from seg_jax.features.tokens import Uses
 from seg_jax.inference.saved_model import Model
 from seg_jax.models.general import centres, pair_cosines
 from seg_jax.models.outputs import HeadOutputs
+from seg_jax.portable.recurrence import Uses, mentions
 from seg_jax.systems.losses import heading_loss
 from seg_jax.text.sentences import get_splitter
 from tests import tiny

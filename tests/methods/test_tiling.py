@@ -24,7 +24,7 @@ def test_cuts_are_at_depths_that_reach_the_mean_less_half_the_deviation(cosines,
 
 
 def test_window_cosines_compare_the_sums_on_each_side():
-    counts = word_counts.count_matrix([[0, 0, 0], [1, 1, 1, 1], [0], []], 2)
+    counts = valleys.count_matrix([[0, 0, 0], [1, 1, 1, 1], [0], []], 2)
     for sentences in (counts, counts.toarray()):
         np.testing.assert_allclose(valleys.window_cosines(sentences, 2), [17**-0.5, 3 / 5, 0])
 

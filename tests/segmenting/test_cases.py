@@ -7,7 +7,6 @@ import pytest
 import seg_jax
 
 CASES = Path(__file__).parents[1] / "cases/segment"
-pytestmark = pytest.mark.hub
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,8 @@ import pytest
 import seg_jax
 from seg_jax import InputError, train_and_evaluate
 from seg_jax.data.splits import load_splits
-from seg_jax.inference.saved_model import SHIPPED, Model
+from seg_jax.inference.model_files import SHIPPED
+from seg_jax.inference.saved_model import Model
 from tests import tiny
 
 STILL = {"train__learning_rate": 1e-12, "train__epochs": 1}
@@ -31,11 +32,10 @@ def test_the_weights_and_the_statistics_are_the_models_on_another_corpus(
     assert "lacks 1 topic(s) of this corpus, such as 'games'" in caplog.text
 
 
-@pytest.mark.hub
 def test_the_shipped_model_is_a_start(tmp_path):
     overrides = {field.replace("__", "."): value for field, value in STILL.items()}
     overrides |= {"train.init_from": "shipped", "data.max_documents": 2}
-    train_and_evaluate(config := seg_jax.load_config("configs/general.py", overrides), tmp_path)
+    train_and_evaluate(config := seg_jax.load_config("configs/adapt.py", overrides), tmp_path)
     assert_same_probabilities(tmp_path / "model", SHIPPED, load_splits(config.data)["test"])
 
 

@@ -11,10 +11,11 @@ from jaxtyping import Float, Int
 from seg_jax.data.document import Document
 from seg_jax.decoding import valleys
 from seg_jax.decoding.output import Output
+from seg_jax.decoding.valleys import count_matrix
 from seg_jax.encoders.source import EncoderSource
 from seg_jax.errors import InputError
 from seg_jax.features.base import Statistics
-from seg_jax.features.word_counts import count_matrix, stop_words, words_of
+from seg_jax.features.word_counts import stop_words, words_of
 from seg_jax.methods.base import Method
 from seg_jax.options import option
 from seg_jax.systems.base import Untrained

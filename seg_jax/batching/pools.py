@@ -1,0 +1,124 @@
+"""The batches of `any_genre`. Cues need whole documents, so many are described and then dealt."""
+
+import dataclasses
+import functools
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+from jaxtyping import Float
+
+from seg_jax.batching.retelling import Retelling, Telling
+from seg_jax.batching.rows import Indices
+from seg_jax.metrics.segmentations import half_mean_length
+from seg_jax.portable.cues import Rarities, describe
+from seg_jax.runtime import parallel
+
+Batch = dict[str, np.ndarray]
+
+ROW_LENGTH = 256
+_POOL = 1 << 15  # Sentences.
+_MEDLEYS = 0.1  # For each document.
+
+
+class _Pool:
+    """Examples that are made a few at a time, then laid end to end, and dealt as so many rows."""
+
+    def __init__(self, examples: Iterator[Batch], rows: int, random: np.random.Generator) -> None:
+        self._examples, self._rows, self._random = examples, rows, random
+        self._made: list[Batch] = []
+
+    def make(self, count: int | None = None) -> None:
+        self._made += itertools.islice(self._examples, count)
+
+    @functools.cached_property
+    def _laid(self) -> tuple[Batch, np.ndarray]:
+        self.make()
+        made, self._made = self._made, []
+        sizes = [len(example["k"]) for example in made]
+        arrays = {name: np.concatenate([example[name] for example in made]) for name in made[0]}
+        arrays["document_ids"] = np.repeat(np.arange(1, len(made) + 1, dtype=np.int32), sizes)
+        # A telling's length is not known when an epoch is planned, so a few rows may come twice.
+        starts = self._random.permutation(np.arange(0, sum(sizes), ROW_LENGTH))
+        return arrays, np.resize(starts, self._rows)
+
+    def batch(self, rows: slice, all_rows: int, local: slice) -> Batch:
+        """The `local` part of those rows, once empty ones have made them `all_rows`."""
+        arrays, dealt = self._laid
+        size = len(arrays["k"])
+        slots = dealt[rows, None] + np.arange(ROW_LENGTH)
+        slots = np.pad(slots, ((0, all_rows - len(slots)), (0, 0)), constant_values=size)[local]
+        batch = {name: array.take(slots, axis=0, mode="clip") for name, array in arrays.items()}
+        batch["document_ids"] *= slots < size
+        return batch
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Pools:
+    """Lays tellings of the documents end to end, and cuts that in rows.
+
+    Attributes:
+        lengths: Each document's number of sentences.
+        weights: What each of its gaps counts for in the loss.
+        told: The share of the tellings in which the head is told the length of a segment.
+        token_dropout: The most of its tokens that a telling loses. Half of them lose none.
+    """
+
+    retelling: Retelling
+    rarities: Rarities
+    lengths: Sequence[int]
+    weights: Float[np.ndarray, " documents"]
+    told: float
+    token_dropout: float
+
+    def _example(self, telling: Telling, weight: float, random: np.random.Generator) -> Batch:
+        tokens, levels, n = telling.tokens, telling.levels, len(telling.levels)
+        if random.random() < 0.5:
+            kept = random.random(len(tokens.indices)) >= random.uniform(0, self.token_dropout)
+            kept[tokens.indptr[:-1]] = True
+            tokens = tokens.keep(kept)
+        if is_told := random.random() < self.told:
+            # Sections are merged into their chapters, so that it learns to give those if asked.
+            levels = np.where(levels <= random.integers(1, levels.max() + 1), levels, 0)
+        segments = np.count_nonzero(levels)
+        wanted = n / segments * random.lognormal(0, 0.1) if is_told else None
+        after = np.append(levels[1:], 0)
+        return describe(tokens, self.rarities, wanted)._asdict() | {
+            "levels": after.astype(np.int32),
+            "has_levels": np.full(n, after.max() > 1),
+            "k": np.full(n, half_mean_length(n, segments), np.int32),
+            "weights": np.full(n, weight, np.float32),
+        }
+
+    def _examples(self, drawn: Indices, random: np.random.Generator) -> Iterator[Batch]:
+        for index in drawn.tolist():
+            yield self._example(self.retelling.tell(index, random), self.weights[index], random)
+            if random.random() < _MEDLEYS:
+                yield self._example(self.retelling.medley(index, random), 1, random)
+
+    def plan(
+        self, drawn: Indices, rows: int, random: np.random.Generator
+    ) -> list[Callable[[], Batch]]:
+        """For each of an epoch's batches of so many rows, what builds this process's part."""
+        all_rows, local = parallel.local_rows(rows)
+        slots, sizes = rows * ROW_LENGTH, np.take(self.lengths, drawn)
+        pools = np.array_split(drawn, min(len(drawn), max(1, sizes.sum() // _POOL)))
+        seeds = random.integers(2**62, size=len(pools))
+        batches = [max(1, round(np.take(self.lengths, pool).sum() / slots)) for pool in pools]
+
+        @functools.lru_cache(2)
+        def pool(number: int) -> _Pool:
+            own = np.random.default_rng(seeds[number])
+            return _Pool(self._examples(pools[number], own), batches[number] * rows, own)
+
+        def build(number: int, step: int) -> Batch:
+            batch = pool(number).batch(slice(step * rows, (step + 1) * rows), all_rows, local)
+            if number + 1 < len(pools):  # A part of the next, so that no step waits for all of it.
+                pool(number + 1).make(1 + len(pools[number + 1]) // batches[number])
+            return batch
+
+        return [
+            functools.partial(build, number, step)
+            for number, count in enumerate(batches)
+            for step in range(count)
+        ]

@@ -1,0 +1,101 @@
+"""A model's folder: model.json, weights.safetensors, and any encoder or code."""
+
+import contextlib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+
+from seg_jax import storage
+from seg_jax.decoding.cutting import Cutting
+from seg_jax.errors import InputError, brief, located
+
+FORMAT_VERSION = 2
+SHIPPED = Path(__file__).parents[1] / "shipped"
+
+DESCRIPTION, WEIGHTS, ENCODER, CODE = "model.json", "weights.safetensors", "encoder", "code"
+STATISTICS = "(statistics)"  # Among the weights, under a name that no layer would have.
+HINT = "Copy the model again, or delete the folder and repeat its training command."
+
+_KEYS = ("method", "model", "encoder", "learned", "threshold", "splitter", "weights_sha256")
+
+
+def by_path(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """The leaves of nested dicts, under names such as `layer_0/bias`."""
+    leaves = {}
+    for name, value in tree.items():
+        path = f"{prefix}{name}"
+        leaves |= by_path(value, f"{path}/") if isinstance(value, Mapping) else {path: value}
+    return leaves
+
+
+def _nested(arrays: Mapping[str, np.ndarray]) -> dict[str, Any]:
+    tree: dict[str, Any] = {}
+    for path, array in arrays.items():
+        *folders, name = path.split("/")
+        branch = tree
+        for folder in folders:
+            branch = branch.setdefault(folder, {})
+        branch[name] = array
+    return tree
+
+
+def shape_difference(expected: Mapping[str, Any], params: Mapping[str, Any]) -> str | None:
+    """The first parameter, if any, whose shape is not the expected one, in words.
+
+    `expected` may have arrays, or their shapes.
+    """
+    wanted, stored = (
+        {name: getattr(leaf, "shape", leaf) for name, leaf in by_path(tree).items()}
+        for tree in (expected, params)
+    )
+    for name in sorted(wanted | stored):
+        if (shape := stored.get(name, "absent")) != (other := wanted.get(name, "absent")):
+            return f"{name} is {shape} in the weights, but should be {other}"
+    return None
+
+
+class ModelFiles:
+    """What a model folder holds, checked against its digests. Reading it runs none of its code."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.path, weights = folder, folder / DESCRIPTION, folder / WEIGHTS
+        if not self.path.is_file():
+            inner = folder / "model"
+            example = inner if (inner / DESCRIPTION).is_file() else "runs/NAME/model"
+            raise InputError(
+                f"There is no {self.path}. Name a run's model folder, such as {example}."
+            )
+        self.description = storage.read_json(self.path, FORMAT_VERSION, _KEYS, HINT)
+        digest = self.description["weights_sha256"]
+        if not weights.is_file() or storage.file_digest(weights) != digest:
+            raise InputError(f"{weights} is missing or damaged. {HINT}")
+        self.params = _nested(safetensors.numpy.load_file(weights))
+        with self.refusing_bad_settings():
+            if self.description["encoder"].get("bundled"):
+                if not (folder / ENCODER).is_dir():
+                    raise InputError(f"the folder {ENCODER} beside it is missing. {HINT}")
+                self.description["encoder"]["name"] = str(folder / ENCODER)
+
+    @contextlib.contextmanager
+    def refusing_bad_settings(self) -> Iterator[None]:
+        """For a block that takes model.json at its word, and fails in any way if that is wrong."""
+        with located(self.path):
+            try:
+                yield
+            except InputError:
+                raise
+            except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+                raise InputError(
+                    f"a setting is missing or wrong ({brief(error)}). {HINT}"
+                ) from error
+
+    def checked_cutting(self, shapes: Mapping[str, Any]) -> Cutting:
+        """Its decoder and threshold, once its parameters have been found to have those shapes."""
+        threshold, problem = self.description["threshold"], shape_difference(shapes, self.params)
+        if problem or not 0 <= threshold <= 1 or type(self.description["splitter"]) is not str:
+            problem = problem or "the threshold or the splitter is wrong"
+            raise InputError(f"its settings do not fit the model: {problem}. {HINT}")
+        return Cutting(threshold, self.description.get("decoder", "threshold"))
