@@ -30,6 +30,7 @@ setup(
         "seg_jax.reports": ["page.html"],
         "seg_jax.segmenting": ["page.html"],
         "seg_jax.text": ["punkt.json"],
+        "seg_jax.titling": ["weights.safetensors"],
     },
     include_package_data=False,
     entry_points={"console_scripts": ["seg-jax = seg_jax.cli:main"]},
@@ -67,13 +68,19 @@ setup(
             "hypothesis>=6.130,<7",
             "ipykernel>=6.29,<8",
             "nbclient>=0.10,<1",
+            "playwright>=1.50,<2",
             "pytest>=8,<10",
             "pytest-xdist>=3.6,<4",
             "segeval==2.0.11",
         ],
         # What the parity tests and the benchmarks compare us with.
         "oracle": ["torch>=2.6,<3", "sentence-transformers>=6,<7"],
-        "chunkers": ["langchain-experimental>=0.4,<0.5", "chonkie>=1.7,<2", "semchunk>=3,<5"],
+        "chunkers": [
+            "langchain-experimental>=0.4,<0.5",
+            "chonkie>=1.7,<2",
+            "semchunk>=3,<5",
+            "sacrebleu>=2.4,<3",
+        ],
         "lint": ["mypy>=2.5,<2.6", "ruff>=0.17,<0.18"],
     },
     classifiers=[

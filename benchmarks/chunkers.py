@@ -149,3 +149,44 @@ CHUNKERS = {
     "Fixed size": Chunker(_fixed, (1000, 2000, 4000, 8000), True),
 }
 FOR_ANY_LANGUAGE = {**_semantic(_by_token_table), "Fixed size": CHUNKERS["Fixed size"]}
+
+
+def _recursive_langchain(limit: int, text: str) -> list[str]:
+    from langchain_text_splitters import RecursiveCharacterTextSplitter
+
+    marks = ["\n\n", "\n", ". ", "? ", "! ", " ", ""]
+    splitter = RecursiveCharacterTextSplitter(marks, "end", chunk_size=limit, chunk_overlap=0)
+    return splitter.split_text(text)
+
+
+def _semchunk(limit: int, text: str) -> list[str]:
+    import semchunk
+
+    chunks: Any = semchunk.chunk(text, limit, len, memoize=False)
+    return chunks
+
+
+def _recursive_chonkie(limit: int, text: str) -> list[str]:
+    from chonkie import RecursiveChunker
+
+    return [chunk.text for chunk in RecursiveChunker("character", limit).chunk(text)]
+
+
+def _semantic_chonkie(limit: int, text: str) -> list[str]:
+    """With its default settings, and a limit in characters."""
+    from chonkie import CharacterTokenizer, SemanticChunker, SentenceTransformerEmbeddings
+
+    embeddings: Any = SentenceTransformerEmbeddings(minilm())
+    embeddings.embed_batch, embeddings.similarity = _by_token_table, np.dot
+    embeddings.get_tokenizer = CharacterTokenizer
+    return [chunk.text for chunk in SemanticChunker(embeddings, chunk_size=limit).chunk(text)]
+
+
+UNDER_A_LIMIT: dict[str, Callable[[int, str], list[str]]] = {
+    "Fixed size": lambda limit, text: [text[n : n + limit] for n in range(0, len(text), limit)],
+    "LangChain, recursive": _recursive_langchain,
+    "semchunk": _semchunk,
+    "chonkie, recursive": _recursive_chonkie,
+    "chonkie, semantic": _semantic_chonkie,
+}
+"""Each gives a raw text's chunks of at most so many characters."""

@@ -35,7 +35,7 @@ def get_config(corpora: str = "") -> ConfigDict:
     config.train.clip_norm = 1.0
     config.train.batch_size = 8
     config.train.decay = "cosine"
-    config.train.epochs = 15
+    config.train.epochs = 30
     if corpora:
         config.data.sources = {
             folder.removeprefix("genres/"): {"path": f"{corpora}/{folder}", "weight": weight}

@@ -2,6 +2,7 @@
 
     python -m seg_jax.segment notes.txt
     python -m seg_jax.segment --max_chars=2000 --format=json my_folder > chunks.jsonl
+    python -m seg_jax.segment --format=chapters talk.srt
 
 If a file can't be done, the others still are, and the exit status is 1.
 """
@@ -26,11 +27,13 @@ def parse(argv: list[str]) -> argparse.Namespace:
     limits = parser.add_argument_group("limits on a segment")
     limits.add_argument("--max_chars", type=int, metavar="N")
     limits.add_argument("--min_chars", type=int, metavar="N", help="kept where it can be")
+    limits.add_argument("--min_seconds", type=float, metavar="S", help="likewise, for a recording")
     limits.add_argument("--max_tokens", type=int, metavar="N", help="needs --tokenizer")
     limits.add_argument("--tokenizer", metavar="NAME", help="a Hugging Face model id or a folder")
     number = parser.add_argument_group("how many segments (give at most one)")
     number.add_argument("--num_segments", type=int, metavar="N", help="exactly so many")
     number.add_argument("--mean_chars", type=int, metavar="N", help="the length to aim at")
+    number.add_argument("--mean_seconds", type=float, metavar="S", help="likewise, for a recording")
     number.add_argument("--threshold", type=float, metavar="P", help="0 to 1; higher cuts less")
     arguments, rest = parser.parse_known_args(argv)
     if unknown := [word for word in rest if word.startswith("-") and word != "-"]:
@@ -48,7 +51,7 @@ def segment(arguments: argparse.Namespace) -> None:
     # Not the locale's encoding, which may lack some of the text's characters.
     output = sys.stdout.buffer
     with cli.until_pipe_closes():
-        for piece in FORMATS[arguments.format](command.results()):
+        for piece in FORMATS[arguments.format](command.results(), command.request):
             output.write(piece.encode(errors="replace"))
     if command.failures and len(command.sources) > 1:
         raise InputError(f"{command.failures} of {len(command.sources)} inputs were not segmented.")

@@ -106,7 +106,7 @@ def test_text_stays_text(run, tmp_path, kind):
 def test_the_page_shows_each_gaps_probability(run):
     (_, second) = json.loads(run("--format=json", stdin=TEXT.encode())[0])["segments"]
     output = run("--format=html", stdin=TEXT.encode())[0]
-    assert output.count("--p: ") == 7
+    assert output.count("<svg aria-hidden") == 7
     assert f"{second['score']:.2f}coin market" in Page(output).text
 
 

@@ -17,12 +17,14 @@ class Output:
         topics: One for each sentence, if the system predicts them.
         tasks: For each side task, how many answers were right and how many there were.
         ungathered: The probabilities before `gather_peaks`, if the decoder applies that.
+        major: For each gap, the probability that a boundary there is of the highest level.
     """
 
     probabilities: Probabilities
     topics: list[str] | None = None
     tasks: dict[str, list[int]] | None = None
     ungathered: Probabilities | None = None
+    major: Probabilities | None = None
 
     @property
     def by_gap(self) -> Probabilities:

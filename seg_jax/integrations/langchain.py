@@ -2,24 +2,31 @@
 
 import copy
 import os
+from collections.abc import Callable
 from typing import Any
 
 from langchain_core.documents import Document
 from langchain_text_splitters import TextSplitter
 
-import seg_jax
-from seg_jax.segmenting.options import Options
+from seg_jax.errors import InputError
+from seg_jax.integrations.chunks import Chunker, checked_options, load_reader, with_chunk_size
+
+_ARGUMENTS = ("chunk_size", "chunk_overlap", "length_function", "strip_whitespace")
+_DEFAULT_SIZE = 4000  # LangChain's.
 
 
 class SegJaxTextSplitter(TextSplitter):
-    """Cuts at changes of topic. The chunks are the segments, less any that is only white space.
+    """Cuts at changes of topic. A chunk's metadata has any `headings`, `table_header` and `topic`.
 
     Args:
         model: A run's model folder, or None for the shipped model.
         add_start_index: Whether a chunk's metadata has its offset in its text, as `start_index`.
         trust_code: As for `seg_jax.load`.
-        **options: Those of `Segmenter.segment`, such as `max_chars`. LangChain's `chunk_size` is
-            taken for `max_chars` or, with its `length_function`, for `max_tokens`.
+        chunk_size: No chunk is longer, with its overlap.
+        chunk_overlap: The most that a chunk repeats of the one before.
+        length_function: Measures those two. By default they are in characters.
+        strip_whitespace: Whether a chunk loses the white space at its ends.
+        **options: Those of `Segmenter.segment`, such as `max_chars`.
     """
 
     def __init__(
@@ -28,19 +35,20 @@ class SegJaxTextSplitter(TextSplitter):
         *,
         add_start_index: bool = True,
         trust_code: bool = False,
+        chunk_size: int | None = None,
+        chunk_overlap: int | None = 0,
+        length_function: Callable[[str], Any] | None = None,
+        strip_whitespace: bool = False,
         **options: Any,
     ) -> None:
         super().__init__(chunk_overlap=0, add_start_index=add_start_index)
-        if options.pop("chunk_overlap", 0):
-            raise seg_jax.InputError("Segments never overlap. Leave out chunk_overlap.")
-        if "length_function" in options:
-            options["tokenizer"] = options.pop("length_function")
-        if "chunk_size" in options:
-            options["max_tokens" if "tokenizer" in options else "max_chars"] = options.pop(
-                "chunk_size"
-            )
-        Options(**options)
-        self._segmenter, self._options = seg_jax.load(model, trust_code=trust_code), options
+        if length_function is not None:
+            if options.get("tokenizer") is not None:
+                raise InputError("length_function and tokenizer each measure a chunk. Give one.")
+            options["tokenizer"] = length_function
+        checked = checked_options(with_chunk_size(options, chunk_size, _DEFAULT_SIZE), _ARGUMENTS)
+        self._chunker = Chunker(checked, chunk_overlap or 0, strip_whitespace)
+        self._reader = load_reader(model, trust_code)
 
     def split_text(self, text: str) -> list[str]:
         return [chunk.page_content for chunk in self.create_documents([text])]
@@ -49,15 +57,18 @@ class SegJaxTextSplitter(TextSplitter):
         self, texts: list[str], metadatas: list[dict[Any, Any]] | None = None
     ) -> list[Document]:
         # LangChain would search for each chunk, and can find an earlier copy of it.
-        by_text = self._segmenter.segment_many(texts, **self._options)
-        chunks = []
-        for segments, given in zip(by_text, metadatas or [{}] * len(texts), strict=True):
-            for segment in segments:
-                if segment.text.strip():
-                    metadata = copy.deepcopy(given)
-                    if self._add_start_index:
-                        metadata["start_index"] = segment.start
-                    if segment.topic:
-                        metadata.setdefault("topic", segment.topic)
-                    chunks.append(Document(segment.text, metadata=metadata))
-        return chunks
+        if isinstance(texts, str | bytes):
+            raise InputError("create_documents takes a list of texts. For one, call split_text.")
+        by_text = self._reader.map(
+            lambda _, reading: self._chunker.cut(reading, lambda chunk: [chunk.text]),
+            texts,
+            self._chunker.options,
+        )
+        documents = []
+        for chunks, given in zip(by_text, metadatas or [{}] * len(texts), strict=True):
+            for chunk in chunks:
+                metadata = chunk.context | copy.deepcopy(given)
+                if self._add_start_index:
+                    metadata["start_index"] = chunk.start
+                documents.append(Document(chunk.text, metadata=metadata))
+        return documents

@@ -4,30 +4,48 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from llama_index.core.bridge.pydantic import PrivateAttr
+from llama_index.core.bridge.pydantic import PrivateAttr, field_serializer
+from llama_index.core.constants import DEFAULT_CHUNK_SIZE
 from llama_index.core.node_parser import NodeParser
-from llama_index.core.node_parser.node_utils import build_nodes_from_splits
-from llama_index.core.schema import BaseNode, MetadataMode
+from llama_index.core.node_parser.node_utils import build_nodes_from_splits, default_id_func
+from llama_index.core.schema import BaseNode, MetadataMode, TextNode
+from llama_index.core.utils import get_tokenizer
 
-import seg_jax
+from seg_jax.errors import InputError
+from seg_jax.integrations.chunks import (
+    Chunk,
+    Chunker,
+    checked_options,
+    load_reader,
+    with_chunk_size,
+)
 from seg_jax.segmenting.options import Options
+from seg_jax.segmenting.reading import Reading
+
+_FUNCTIONS = ("tokenizer", "titles")
+_PROBE = "Unlike 12,345 tokenizers, ce découpeur naïf 会把文本分成若干段。\n\n  def f(x): pass"
+_SHOWN_TO_MODELS = (MetadataMode.EMBED, MetadataMode.LLM)
 
 
 class SegJaxNodeParser(NodeParser):
-    """Cuts at changes of topic. The nodes are the segments, less any that is only white space.
+    """Cuts at changes of topic. A node's metadata has any `headings`, `table_header` and `topic`.
 
-    The limits count a node's text, and not its metadata.
+    A limit in tokens counts all that is embedded or sent to a language model, metadata included.
+    `max_chars` counts a node's text alone.
 
     Args:
         model: A run's model folder, or None for the shipped model.
         trust_code: As for `seg_jax.load`. It is not among the settings that `to_dict` stores.
-        **settings: The options of `Segmenter.segment`, such as `max_chars`, and NodeParser's own.
+        **settings: `chunk_size` and `chunk_overlap`, in the tokens of LlamaIndex's tokenizer or of
+            `tokenizer`; the options of `Segmenter.segment`; and NodeParser's own.
     """
 
     # As fields, since a pipeline tells its cached results apart by them.
     model: str | None = None
+    chunk_size: Any = None
+    chunk_overlap: Any = 0
     options: dict[str, Any]
-    _segmenter: Any = PrivateAttr()
+    _reader: Any = PrivateAttr()
 
     def __init__(
         self,
@@ -39,34 +57,85 @@ class SegJaxNodeParser(NodeParser):
         not_fields = [name for name in settings if name not in type(self).model_fields]
         # `from_dict` passes them as the field.
         options = settings.pop("options", {}) | {name: settings.pop(name) for name in not_fields}
-        Options(**options)
+        stored_id = settings.get("id_func")
+        if isinstance(stored_id, dict) and default_id_func.__name__ in stored_id.values():
+            del settings["id_func"]
+        for name in (*_FUNCTIONS, "id_func"):
+            if isinstance((options | settings).get(name), dict):
+                raise InputError(
+                    f"JSON can't hold the {name}. Give from_json or from_dict {name}=."
+                )
         settings |= {"model": None if model is None else os.fspath(model), "options": options}
         super().__init__(**settings)
-        self._segmenter = seg_jax.load(model, trust_code=trust_code)
+        self._chunker()
+        self._reader = load_reader(model, trust_code)
 
     @classmethod
     def class_name(cls) -> str:
         return "SegJaxNodeParser"
 
+    @field_serializer("options")
+    def _describe_functions(self, options: dict[str, Any]) -> dict[str, Any]:
+        """In place of a function, enough to tell it from another."""
+        described = dict(options)
+        for name in _FUNCTIONS:
+            if (function := options.get(name)) is not None:
+                described[name] = {"name": getattr(function, "__name__", type(function).__name__)}
+        if (tokenizer := options.get("tokenizer")) is not None:
+            count = Options(max_tokens=1, tokenizer=tokenizer).count_tokens
+            described["tokenizer"]["counts"] = list(map(count, _PROBE.split(",")))
+        return described
+
+    def _chunker(self) -> Chunker:
+        """Made for each use, since LlamaIndex's `Settings` assigns to the fields."""
+        options = self.options
+        in_tokens = self.chunk_size is not None or (
+            self.chunk_overlap and "max_chars" not in options
+        )
+        if in_tokens and options.get("tokenizer") is None:
+            options = options | {"tokenizer": get_tokenizer()}
+        options = with_chunk_size(options, self.chunk_size, DEFAULT_CHUNK_SIZE)
+        checked = checked_options(options, ("chunk_size", "chunk_overlap"))
+        return Chunker(checked, self.chunk_overlap or 0)
+
+    def _nodes(self, parent: BaseNode, reading: Reading, chunker: Chunker) -> list[TextNode]:
+        source = parent.source_node.metadata if parent.source_node else {}
+        inherited = source | parent.metadata if self.include_metadata else {}
+        (probe,) = build_nodes_from_splits([""], parent)
+        count, limit = chunker.options.count_tokens, chunker.options.max_tokens
+
+        def size(context: dict[str, str]) -> int:
+            probe.metadata = inherited | context
+            return max(count(probe.get_metadata_str(mode)) for mode in _SHOWN_TO_MODELS)
+
+        def fill(node: TextNode, chunk: Chunk) -> TextNode:
+            context = {key: value for key, value in chunk.context.items() if key not in inherited}
+            node.text, node.metadata = chunk.text, inherited | context
+            # Context that would take over half of the room is kept, but not shown to models.
+            is_long = limit and context and 2 * size(context) > limit + size({})
+            hidden = list(context) if is_long else []
+            node.excluded_embed_metadata_keys = [*parent.excluded_embed_metadata_keys, *hidden]
+            node.excluded_llm_metadata_keys = [*parent.excluded_llm_metadata_keys, *hidden]
+            return node
+
+        trial = probe.model_copy()
+        chunks = chunker.cut(reading, lambda c: map(fill(trial, c).get_content, _SHOWN_TO_MODELS))
+        nodes = build_nodes_from_splits([c.text for c in chunks], parent, id_func=self.id_func)
+        for node, chunk in zip(nodes, chunks, strict=True):
+            start = (getattr(parent, "start_char_idx", None) or 0) + chunk.start
+            fill(node, chunk).start_char_idx, node.end_char_idx = start, start + len(chunk.text)
+        return nodes
+
     def _parse_nodes(
         self, nodes: Sequence[BaseNode], show_progress: bool = False, **kwargs: Any
     ) -> list[BaseNode]:
-        texts = [node.get_content(MetadataMode.NONE) for node in nodes]
-        by_text = self._segmenter.segment_many(texts, **self.options)
-        parsed: list[BaseNode] = []
-        for node, segments in zip(nodes, by_text, strict=True):
-            kept = [segment for segment in segments if segment.text.strip()]
-            parts = build_nodes_from_splits([s.text for s in kept], node, id_func=self.id_func)
-            offset = getattr(node, "start_char_idx", None) or 0
-            for part, segment in zip(parts, kept, strict=True):
-                part.start_char_idx, part.end_char_idx = (
-                    offset + segment.start,
-                    offset + segment.end,
-                )
-                if segment.topic and "topic" not in node.metadata:
-                    part.metadata["topic"] = segment.topic
-            parsed += parts
-        return parsed
+        texts, chunker = [node.get_content(MetadataMode.NONE) for node in nodes], self._chunker()
+        by_text = self._reader.map(
+            lambda index, reading: self._nodes(nodes[index], reading, chunker),
+            texts,
+            chunker.options,
+        )
+        return [node for own in by_text for node in own]
 
     def _postprocess_parsed_nodes(self, nodes: list[Any], parent_doc_map: Any) -> list[BaseNode]:
         """LlamaIndex searches for each node's text, and can find an earlier copy of it."""

@@ -73,5 +73,5 @@ def predict(
             size += len(run[0])
     probabilities = np.exp(-np.logaddexp(0, -np.concatenate(logits + _read(params, batch))))
     ends = np.cumsum([len(tokens) for tokens in documents])
-    by_gap = [own[:-1, 0] for own in np.split(probabilities, ends[:-1])]
-    return [Output(gather_peaks(own), ungathered=own) for own in by_gap]
+    by_gap = [own[:-1].T for own in np.split(probabilities, ends[:-1])]
+    return [Output(gather_peaks(own), ungathered=own, major=major) for own, major in by_gap]

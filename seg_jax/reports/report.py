@@ -16,7 +16,7 @@ import seg_jax
 from seg_jax import storage
 from seg_jax.errors import InputError
 from seg_jax.metrics.protocols import PROTOCOLS, get_protocol
-from seg_jax.reports import documents, figures, outside, spreadsheet, table
+from seg_jax.reports import documents, figures, outside, spreadsheet, table, wording
 from seg_jax.reports.comparison import Comparison
 from seg_jax.reports.corpora import arrange
 from seg_jax.reports.runs import find_runs
@@ -58,7 +58,9 @@ def _section(comparison: Comparison, document: str | None, data: Path | None) ->
         "other_protocols": [name for name in PROTOCOLS if name not in rankings],
         "figures": _draw(comparison, index),
         "document": comparison.corpus.documents[index].id,
+        "verdict": wording.verdict(comparison),
         "shown": comparison.shown,
+        "cutting": wording.cutting(comparison.shown),
         "examples": examples,
         "problem": problem,
     }
@@ -74,16 +76,23 @@ def _page(**values: Any) -> str:
     )
     environment.filters["base64"] = lambda content: base64.b64encode(content).decode()
     environment.filters["percent"] = lambda value: "" if value is None else f"{100 * value:.2f}"
+    environment.filters["explained"] = wording.protocol
+    environment.globals |= {"zip": zip, "significance": wording.SIGNIFICANCE}
     return environment.get_template("page.html").render(version=seg_jax.__version__, **values)
 
 
-def _figure_files(sections: list[dict[str, Any]]) -> dict[str, bytes]:
-    stems = [re.sub(r"\W+", "_", section["corpus"].name.lower())[:80] for section in sections]
+def _stems(comparisons: list[Comparison]) -> list[str]:
+    """How the paths of each corpus's figures start."""
+    stems = [re.sub(r"\W+", "_", own.corpus.name.lower())[:80] for own in comparisons]
     if len(set(stems)) < len(stems):
         stems = [f"{stem}_{number}" for number, stem in enumerate(stems, start=1)]
+    return [f"figures/{stem}" for stem in stems]
+
+
+def _figure_files(sections: list[dict[str, Any]]) -> dict[str, bytes]:
     return {
-        f"figures/{stem}-{name}.{kind}": content
-        for stem, section in zip(stems, sections, strict=True)
+        f"{section['stem']}-{name}.{kind}": content
+        for section in sections
         for name, forms in section["figures"].items()
         for kind, content in forms.items()
     }
@@ -114,7 +123,10 @@ def build(
         main.notes.append(f"{len(folder.unfinished)} unfinished run(s) are left out.")
     if folder.nested:
         main.notes.append(f"{len(folder.nested)} folder(s) of runs need a report of their own.")
-    sections = [_section(comparison, document, data) for comparison in comparisons]
+    sections = [
+        _section(comparison, document, data) | {"stem": stem}
+        for comparison, stem in zip(comparisons, _stems(comparisons), strict=True)
+    ]
     title = workdir.resolve().name
     texts = {
         "results.csv": spreadsheet.as_csv([r for section in sections for r in section["records"]]),
@@ -122,6 +134,7 @@ def build(
         PAGE: _page(
             title=title,
             table=main,
+            protocol=comparisons[0].protocol,
             sections=sections,
             left_out=[*folder.unfinished, *folder.nested],
         ),

@@ -13,8 +13,9 @@ from typing import TYPE_CHECKING, Any
 from tqdm import tqdm
 
 from seg_jax.errors import InputError, brief, needing_full_install
-from seg_jax.segmenting.formats import Result
+from seg_jax.segmenting.chapters import SHORTEST_SECONDS
 from seg_jax.segmenting.options import Options, in_batches
+from seg_jax.segmenting.result import Request, Result
 from seg_jax.segmenting.sources import STANDARD_INPUT, Source, find_sources
 from seg_jax.text.extraction import EXTENSIONS, UnknownJSONError
 from seg_jax.text.layout import Layout
@@ -44,8 +45,11 @@ class Command:
 
     def __init__(self, arguments: argparse.Namespace) -> None:
         self._arguments = arguments
-        fields = dataclasses.fields(Options)
-        self._options = Options(**{field.name: getattr(arguments, field.name) for field in fields})
+        given = {f.name: getattr(arguments, f.name, None) for f in dataclasses.fields(Options)}
+        self._needs_times = arguments.format in ("chapters", "vtt")
+        if self._needs_times and not (arguments.min_chars and not arguments.min_seconds):
+            given["min_seconds"] = max(Options(**given).min_seconds or 0, SHORTEST_SECONDS)
+        self._options = Options(**given)
         if arguments.tokenizer is not None:
             tokenizer = _load_tokenizer(arguments.tokenizer)
             self._options = dataclasses.replace(self._options, tokenizer=tokenizer)
@@ -55,6 +59,11 @@ class Command:
                 "Skipped %d file(s), such as %s, whose extension is not one of %s.",
                 *(len(skipped), skipped[0], ", ".join(EXTENSIONS)),
             )
+        if arguments.format == "vtt" and len(self.sources) > 1:
+            raise InputError("A WebVTT track is for one recording. Name a single file.")
+        self.request = Request(
+            len(self.sources), arguments.model, self._options, arguments.tokenizer
+        )
         self.failures = 0
 
     @functools.cached_property
@@ -86,7 +95,13 @@ class Command:
         hidden = None if len(self.sources) > 1 else True  # None shows it only on a terminal.
         for source in tqdm(self.sources, "Segmenting", unit=" files", leave=False, disable=hidden):
             with self._attempt(source):
-                yield source, source.read(self._arguments.encoding, self._options)
+                layout = source.read(self._arguments.encoding, self._options)
+                if self._needs_times and not layout.timeline:
+                    raise InputError(
+                        "chapters need times, and this text has none. Give SRT, WebVTT or "
+                        "Whisper's JSON, or use --format=outline."
+                    )
+                yield source, layout
 
     def results(self) -> Iterator[Result]:
         for batch in in_batches(self._texts(), lambda pair: pair[1].text):
@@ -95,8 +110,7 @@ class Command:
                 with self._attempt(source):
                     split.append((source, reader.split_layout(layout, self._options, source.name)))
             readings = reader.read([units for _, units in split], self._options)
-            for (source, units), reading in zip(split, readings, strict=True):
+            for (source, _), reading in zip(split, readings, strict=True):
                 with self._attempt(source):
-                    segments = reading.cut(self._options)
-                    gaps = units.starts.tolist(), reading.probabilities.tolist()
-                    yield Result(source.name, segments, *gaps)
+                    pieces = reading.pieces(self._options)
+                    yield Result(source.name, reading, pieces, pieces.segments())

@@ -23,8 +23,9 @@ class Violation(enum.IntEnum):
     SHORT_SEGMENT = 2
     AT_UNIT_EDGE = 3
     AT_LINE_BREAK = 4
-    AT_SPACE = 5
-    ANYWHERE = 6
+    BELOW_HEADER = 5
+    AT_SPACE = 6
+    ANYWHERE = 7
 
 
 _UNIT_COST = 1 << 53  # The integer cost that stands for a probability of 1.
@@ -86,6 +87,7 @@ def _forced_points(
     """The cuts that may be needed within units. A unit first sheds its white space and heading."""
     text, ends = units.text, [*units.starts[1:].tolist(), len(units.text)]
     offsets = zip(units.starts.tolist(), units.spans.tolist(), ends, strict=True)
+    table_bodies = {table.end: table.body for table in units.tables}
     for index, (start, (first, last), end) in enumerate(offsets):
         if index in known_to_fit or options.fits(text[start:end]):
             continue
@@ -97,20 +99,21 @@ def _forced_points(
                 yield left, Violation.AT_UNIT_EDGE
             for point, violation in _inner_points(text, left, right, options):
                 in_heading = not shed_heading and start < point <= first
+                # A table's header keeps its first row, unless it would then be cut at a space.
+                if first < point <= table_bodies.get(last, 0) and violation < Violation.AT_SPACE:
+                    violation = Violation.BELOW_HEADER
                 yield point, Violation.ANYWHERE if in_heading else violation
 
 
 def _solve(partition: Partition, units: Units, available: int, options: Options) -> Path:
     """The best path for the options. `available` is the most segments that their unit allows."""
-    if not options.num_segments and not options.mean_chars:
+    if not (wanted := options.wanted_segments(units)):
         return partition.best()
-    if options.mean_chars:
+    if not options.num_segments:
         # A target gives way to the limits, and to paragraphs.
         needed = len(partition.best(penalty=2 * _UNIT_COST)) - 1
         most = len(partition.best(penalty=-2 * _UNIT_COST)) - 1
-        wanted = round(len(units.text) / options.mean_chars)
         return partition.best_with(min(max(wanted, needed), most))
-    assert options.num_segments
     fewest = len(partition.fewest()) - 1
     if options.num_segments < fewest:
         raise InputError(
@@ -126,12 +129,22 @@ def _solve(partition: Partition, units: Units, available: int, options: Options)
     return partition.best_with(options.num_segments)
 
 
+def _positions(units: Units, offsets: list[int], options: Options) -> tuple[list[int], int]:
+    """Where each offset lies, and the least length of a segment, in characters or milliseconds."""
+    if not options.min_seconds or not (timeline := units.timeline):
+        return offsets, options.min_chars or 0
+    inner = (timeline.times(offset, offset + 1)[0] for offset in offsets[1:-1])
+    times = itertools.accumulate([0, *inner, timeline.duration], lambda a, b: max(a or 0, b or 0))
+    return [round(1000 * (time or 0)) for time in times], round(1000 * options.min_seconds)
+
+
 def choose_cuts(
     units: Units,
     known_to_fit: set[int],
     gains: Float[np.ndarray, " n"],
     open_to_cuts: Bool[np.ndarray, " n"],
     options: Options,
+    packed: Options,
 ) -> list[int]:
     """The offsets at which segments start, and the text's end.
 
@@ -141,6 +154,7 @@ def choose_cuts(
         gains: For each unit, by how much a cut before it passes the threshold.
         open_to_cuts: Whether each may start a segment that no limit has forced.
         options: The limits, and any number of segments.
+        packed: The same, or with lower limits. Those hold too, but force no cut inside a unit.
     """
     text = units.text
     gaps = zip(units.starts.tolist(), gains.tolist(), open_to_cuts, strict=True)
@@ -156,14 +170,15 @@ def choose_cuts(
         }
     costs |= {0: 0, len(text): 0}
     offsets = sorted(costs)
-    by_chars = earliest_points(np.diff(offsets), options.max_chars or len(text))
+    by_chars = earliest_points(np.diff(offsets), packed.max_chars or len(text))
     available = int(open_to_cuts.sum()) if options.unit == "paragraph" else len(units)
+    positions, shortest = _positions(units, offsets, options)
 
     def solve(earliest: np.ndarray) -> Path:
-        shortness = options.min_chars or 0, _COSTS[Violation.SHORT_SEGMENT]
-        partition = Partition(offsets, [costs[o] for o in offsets], earliest.tolist(), *shortness)
+        shortness = shortest, _COSTS[Violation.SHORT_SEGMENT]
+        partition = Partition(positions, [costs[o] for o in offsets], earliest.tolist(), *shortness)
         return _solve(partition, units, available, options)
 
     if options.max_tokens:
-        return [offsets[point] for point in within_tokens(text, offsets, by_chars, solve, options)]
+        return [offsets[point] for point in within_tokens(text, offsets, by_chars, solve, packed)]
     return [offsets[point] for point in solve(by_chars)]

@@ -6,9 +6,12 @@ import functools
 import math
 import numbers
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from seg_jax.errors import InputError, check_choice
+
+if TYPE_CHECKING:
+    from seg_jax.text.units import Units
 
 T = TypeVar("T")
 
@@ -17,7 +20,8 @@ MOST_CHARACTERS = 20_000_000
 BATCH_CHARACTERS = 1_000_000
 
 _COUNTS = ("max_chars", "num_segments", "min_chars", "max_tokens", "mean_chars")
-_GRANULARITY = ("num_segments", "threshold", "mean_chars")
+_SECONDS = ("min_seconds", "mean_seconds")
+_GRANULARITY = ("num_segments", "threshold", "mean_chars", "mean_seconds")
 
 
 def in_batches(items: Iterable[T], text_of: Callable[[T], str]) -> Iterator[list[T]]:
@@ -70,6 +74,12 @@ def _count(tokens: Any) -> int:
     return len(tokens)
 
 
+def _is_duration(value: Any, name: str) -> bool:
+    if isinstance(value, bool) or not isinstance(value, int | float | numbers.Real):
+        return False
+    return 0 < float(value) < 1e9 or (value == 0 and name == "min_seconds")
+
+
 @dataclasses.dataclass(frozen=True)
 class Options:
     """The keyword arguments of `Segmenter.segment`, which describes them."""
@@ -82,6 +92,9 @@ class Options:
     threshold: float | None = None
     mean_chars: int | None = None
     unit: str = "auto"
+    min_seconds: float | None = None
+    mean_seconds: float | None = None
+    titles: Callable[[str], str] | None = None
 
     def __post_init__(self) -> None:
         check_choice("unit", self.unit, UNITS)
@@ -94,6 +107,17 @@ class Options:
                     f"{name} is {value!r}, but must be a whole number from {least} up."
                 )
             object.__setattr__(self, name, min(int(value), 2**40))
+        for name in _SECONDS:
+            if (value := getattr(self, name)) is not None and not _is_duration(value, name):
+                raise InputError(f"{name} is {value!r}, but must be a positive number of seconds.")
+        if self.min_chars and self.min_seconds:
+            raise InputError("min_chars and min_seconds each set the least length. Give one.")
+        if (self.min_seconds or 0) > (self.mean_seconds or math.inf):
+            raise InputError(f"mean_seconds is under the least, {self.min_seconds:g}. Raise it.")
+        if self.titles is not None and not callable(self.titles):
+            raise InputError(
+                f"titles is {self.titles!r:.40}, but must be a function from a text to its title."
+            )
         if self.threshold is not None and not (
             isinstance(self.threshold, numbers.Real) and 0 <= self.threshold <= 1
         ):
@@ -125,9 +149,24 @@ class Options:
             )
         return tokenize
 
-    def wanted_segments(self, text: str) -> int | None:
+    def check_times(self, units: "Units") -> None:
+        """Refuses lengths in seconds for a text that has no times."""
+        is_timed = units.timeline and units.timeline.duration is not None
+        for name in _SECONDS if len(units) and not is_timed else ():
+            if getattr(self, name):
+                other = name.replace("seconds", "chars")
+                raise InputError(
+                    f"{name} needs times, and this text lacks them. Give subtitles, Whisper's "
+                    f"JSON or units with a start and an end, or use {other}."
+                )
+
+    def wanted_segments(self, units: "Units") -> int | None:
         """How many segments of a text are asked for, if any number is."""
-        return max(1, round(len(text) / self.mean_chars)) if self.mean_chars else self.num_segments
+        if self.mean_seconds and units.timeline:
+            return max(1, round((units.timeline.duration or 0) / max(self.mean_seconds, 1e-3)))
+        if self.mean_chars:
+            return max(1, round(len(units.text) / self.mean_chars))
+        return self.num_segments
 
     def count_tokens(self, text: str) -> int:
         return _count(self._tokenize(tokenizable(text)))

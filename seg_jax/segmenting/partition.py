@@ -27,22 +27,22 @@ class Partition:
     """A text's possible cuts, as points from its start to its end.
 
     Attributes:
-        offsets: Each point's position in the text, in characters.
+        offsets: Each point's position in the text, in characters or in milliseconds.
         costs: The cost of a cut at each point, which is negative if it is worth making.
         earliest: For each point, the first from which a segment may reach it. It never falls.
-        min_chars: The length below which a segment is short.
-        shortfall_cost: The cost of each character by which a segment is short.
+        shortest: The length below which a segment is short.
+        shortfall_cost: The cost of each of those by which a segment is short.
     """
 
     offsets: Sequence[int]
     costs: Sequence[int]
     earliest: Sequence[int]
-    min_chars: int = 0
+    shortest: int = 0
     shortfall_cost: int = 0
 
     def cost(self, path: Path) -> int:
         lengths = (self.offsets[b] - self.offsets[a] for a, b in itertools.pairwise(path))
-        shortfall = sum(max(0, self.min_chars - length) for length in lengths)
+        shortfall = sum(max(0, self.shortest - length) for length in lengths)
         return sum(self.costs[point] for point in path[1:]) + self.shortfall_cost * shortfall
 
     def best(self, scale: int = 1, penalty: int = 0) -> Path:
@@ -62,7 +62,7 @@ class Partition:
             queue.append((key, point))
 
         for end in range(1, len(offsets)):
-            latest = offsets[end] - self.min_chars
+            latest = offsets[end] - self.shortest
             while first_short < end and offsets[first_short] <= latest:
                 push(long, totals[first_short], first_short)
                 first_short += 1
@@ -97,7 +97,7 @@ class Partition:
         segments, and some penalty on each makes the wanted number the best (Aggarwal et al. 1994).
         Each round tries the penalty at which the nearest two paths so far tie.
         """
-        bound = sum(map(abs, self.costs)) + self.shortfall_cost * self.min_chars * len(self.costs)
+        bound = sum(map(abs, self.costs)) + self.shortfall_cost * self.shortest * len(self.costs)
         few, many = self.best(penalty=2 * bound + 1), list(range(len(self.offsets)))
         while len(few) - 1 < segments < len(many) - 1:
             scale, penalty = len(many) - len(few), self.cost(few) - self.cost(many)

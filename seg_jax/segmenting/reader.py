@@ -1,21 +1,24 @@
 """Runs a saved model on texts, many at a time."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
 
 from seg_jax.data.document import Document
 from seg_jax.decoding.output import Output
-from seg_jax.errors import InputError, needing_full_install
+from seg_jax.errors import InputError, located, needing_full_install
 from seg_jax.inference.model_files import SHIPPED, ModelFiles
 from seg_jax.inference.portable_model import PortableModel
-from seg_jax.segmenting.options import Options, check_size, tokenizable
+from seg_jax.segmenting.options import Options, check_size, in_batches, tokenizable
 from seg_jax.segmenting.reading import Reading
 from seg_jax.text.layout import Layout, find_layout
 from seg_jax.text.sentences import get_splitter
 from seg_jax.text.units import Units, find_units
+
+T = TypeVar("T")
 
 
 def as_document(units: Units, name: str = "", wanted: int | None = None) -> Document:
@@ -62,6 +65,7 @@ class Reader:
     """
 
     def __init__(self, folder: Path | None, trust_code: bool, keep_programs: bool = False) -> None:
+        self._arguments = folder and folder.absolute(), trust_code
         saved = ModelFiles(folder or SHIPPED)
         self._model: PortableModel | _OnJax
         if saved.description["method"] == PortableModel.METHOD:
@@ -69,15 +73,24 @@ class Reader:
         else:
             self._model = _OnJax(saved.folder, trust_code, keep_programs)
 
-    def checked(self, units: Units, name: str) -> Units:
-        """Returns the units, or refuses a text that the model can't take."""
+    def __deepcopy__(self, memo: object) -> "Reader":
+        """Nothing in it changes, so a library that copies its components may share it."""
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker process that is handed it loads the folder for itself."""
+        return Reader, self._arguments
+
+    def checked(self, units: Units, options: Options, name: str) -> Units:
+        """Returns the units, or refuses a text that the model or the options can't take."""
+        options.check_times(units)
         self._model.check([Document(name, units.visible, units.spans, (len(units),))])
         return units
 
     def split_layout(self, layout: Layout, options: Options, name: str) -> Units:
         """The `checked` units of a text whose layout is known."""
         splitter = get_splitter("lines" if options.unit == "line" else self._model.splitter)
-        return self.checked(find_units(layout, splitter), name)
+        return self.checked(find_units(layout, splitter), options, name)
 
     def split(self, text: str, options: Options, name: str) -> Units:
         """The `checked` units of plain text or Markdown."""
@@ -88,9 +101,25 @@ class Reader:
 
     def read(self, texts: Sequence[Units], options: Options) -> list[Reading]:
         """What the model makes of each text."""
-        documents = [
-            as_document(u, wanted=options.wanted_segments(u.text)) for u in texts if len(u)
-        ]
+        documents = [as_document(u, wanted=options.wanted_segments(u)) for u in texts if len(u)]
         outputs = iter(self._model.outputs(documents) if documents else ())
         blank, cutting = Output(np.zeros(0)), self._model.cutting
         return [Reading.of(u, next(outputs) if len(u) else blank, cutting, options) for u in texts]
+
+    def map(
+        self, use: Callable[[int, Reading], T], texts: Iterable[str], options: Options
+    ) -> list[T]:
+        """Reads texts in batches, and gives what `use` makes of each one's index and reading."""
+
+        def split() -> Iterator[Units]:
+            for number, text in enumerate(texts):
+                with located(f"text {number}"):
+                    units = self.split(text, options, str(number))
+                yield units
+
+        results: list[T] = []
+        for batch in in_batches(split(), lambda units: units.text):
+            for reading in self.read(batch, options):
+                with located(f"text {len(results)}"):
+                    results.append(use(len(results), reading))
+        return results

@@ -1,8 +1,6 @@
 """What a model makes of a text, and the segments that follow from it."""
 
-import collections
 import dataclasses
-import itertools
 from typing import Self
 
 import numpy as np
@@ -14,8 +12,10 @@ from seg_jax.decoding.output import Output
 from seg_jax.decoding.peaks import gather_peaks
 from seg_jax.segmenting.cuts import choose_cuts, fitted
 from seg_jax.segmenting.options import Options
+from seg_jax.segmenting.pieces import Pieces
 from seg_jax.segmenting.segment import Segment
 from seg_jax.text.blocks import Opening
+from seg_jax.text.headings import DEEPEST_MARKED, DEEPEST_NUMBERED
 from seg_jax.text.units import Units
 
 PerUnit = Float[np.ndarray, " n"]
@@ -33,6 +33,11 @@ class Reading:
 
     Attributes:
         gains: What a cut before each unit earns. Without a limit, any that earns is made.
+        open_to_cuts: Whether each unit may start a segment that no limit has forced.
+        is_introduced: Whether each is a paragraph that stays with the colon before it.
+        strengths: How good a start of a chapter each would be.
+        threshold: The model's own.
+        by_threshold: Whether each gap is judged alone, and not for the least expected P_k.
     """
 
     units: Units
@@ -40,6 +45,10 @@ class Reading:
     topics: list[str] | None
     gains: PerUnit
     open_to_cuts: Bool[np.ndarray, " n"]
+    is_introduced: Bool[np.ndarray, " n"]
+    strengths: PerUnit
+    threshold: float
+    by_threshold: bool
 
     @classmethod
     def of(cls, units: Units, output: Output, cutting: Cutting, options: Options) -> Self:
@@ -52,38 +61,41 @@ class Reading:
             if (raw := output.ungathered) is not None:
                 # A gap inside a paragraph must not take from one that can be cut.
                 gaps = np.where(is_open[1:], gather_peaks(raw * is_open[1:]), raw)
-        introduced = _introduced(units) if options.unit in ("auto", "paragraph") else []
+        introduced = np.zeros(len(units), bool)
+        if options.unit in ("auto", "paragraph") and options.threshold is None:
+            introduced[_introduced(units)] = True
         thresholds[introduced] = 1
         if options.threshold is not None:
             thresholds[:] = options.threshold
         probabilities = _with_headings(np.concatenate([[1.0], gaps])[: len(units)], units)
         gains = np.where(units.follows_label, -1.0, probabilities - thresholds)
         if not is_plain and len(units) > 1:
-            allowed = is_open & ~units.follows_label
-            allowed[introduced] = False
+            allowed = is_open & ~units.follows_label & ~introduced
             gains = _expected_pk_gains(units, probabilities, allowed, cutting, options)
-        return cls(units, probabilities, output.topics, gains, is_open)
+        major = 1 if output.major is None else np.concatenate([[1.0], output.major])
+        strengths = probabilities * major * (gains > 0)
+        by_unit = gains, is_open, introduced, strengths
+        return cls(units, probabilities, output.topics, *by_unit, cutting.threshold, is_plain)
+
+    def pieces(self, options: Options, packed: Options | None = None) -> Pieces:
+        """The text, cut as the options ask. `choose_cuts` describes `packed`."""
+        units, known_to_fit = fitted(self.units, options)
+        choice = self.gains, self.open_to_cuts, options, packed or options
+        offsets = choose_cuts(units, known_to_fit, *choice) if len(units) else [0]
+        return Pieces(
+            units, offsets, self.probabilities, self.strengths, self.topics, options.titles
+        )
 
     def cut(self, options: Options) -> list[Segment]:
-        if not len(self.units):
-            return []
-        units, known_to_fit = fitted(self.units, options)
-        offsets = choose_cuts(units, known_to_fit, self.gains, self.open_to_cuts, options)
-        firsts = (np.searchsorted(units.starts, offsets, side="right") - 1).tolist()
-        lasts = np.searchsorted(units.starts, offsets[1:]).tolist()
-        segments = []
-        for (start, end), first, last in zip(
-            itertools.pairwise(offsets), firsts, lasts, strict=False
-        ):
-            topic = (
-                self.topics and collections.Counter(self.topics[first:last]).most_common(1)[0][0]
-            )
-            score = float(self.probabilities[first]) if units.starts[first] == start else 0.0
-            times = units.timeline.times(start, end) if units.timeline else (None, None)
-            segments.append(
-                Segment(start, end, units.text[start:end], topic or None, score, *times)
-            )
-        return segments
+        return self.pieces(options).segments()
+
+
+def _standing(units: Units, own: PerUnit) -> PerUnit:
+    """From 0 to 1: orders the headings of a kind by their rank, and then by the model."""
+    ranks = np.full(len(units), DEEPEST_NUMBERED)
+    owners = units.starts.searchsorted([heading.start for heading in units.headings], "right") - 1
+    np.minimum.at(ranks, owners, [heading.rank for heading in units.headings])
+    return (-ranks % DEEPEST_MARKED + 0.9 * own) / DEEPEST_MARKED
 
 
 def _with_headings(probabilities: PerUnit, units: Units) -> PerUnit:
@@ -93,10 +105,13 @@ def _with_headings(probabilities: PerUnit, units: Units) -> PerUnit:
     own[after_label - 1] = np.maximum(own[after_label - 1], own[after_label])
     own[after_label] = 0
     raised = _TITLE_ODDS * own / (_TITLE_ODDS * own + 1 - own)
+    standing = own
+    if units.headings:
+        standing, own = _standing(units, own), np.minimum(own, 0.99)
     by_opening = {
         Opening.TITLE: np.minimum(raised, 0.98),
-        Opening.NUMBERED: 0.9 + 0.08 * own,
-        Opening.MARKED: 0.99 + 0.01 * own,
+        Opening.NUMBERED: 0.9 + 0.08 * standing,
+        Opening.MARKED: 0.99 + 0.01 * standing,
     }
     for opening, values in by_opening.items():
         own = np.where(units.openings == opening, values, own)
@@ -112,7 +127,7 @@ def _expected_pk_gains(
     options: Options,
 ) -> PerUnit:
     """Gains that are positive at that decoder's cuts, and elsewhere rank gaps by probability."""
-    segments, threshold = options.wanted_segments(units.text), cutting.threshold
+    segments, threshold = options.wanted_segments(units), cutting.threshold
     segments = segments and min(segments, 1 + int(allowed[1:].sum()))
     is_cut = (units.openings >= Opening.NUMBERED) & (probabilities > threshold)
     is_cut[cut_for_pk(probabilities[1:], threshold, segments, allowed[1:]) + 1] = True

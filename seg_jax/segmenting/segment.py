@@ -1,6 +1,25 @@
 """What a segmenter returns."""
 
 import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+
+class _Deferred:
+    """A field that may be given a function in place of its value, to call when it is first read."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __set__(self, instance: object, value: str | Callable[[], str]) -> None:
+        vars(instance)[self._name] = value
+
+    def __get__(self, instance: object, owner: type | None = None) -> str:
+        if instance is None:
+            return ""  # The field's default.
+        if callable(value := vars(instance)[self._name]):
+            vars(instance)[self._name] = value = value()
+        return value
 
 
 @dataclasses.dataclass(frozen=True)
@@ -16,6 +35,11 @@ class Segment:
             where a limit has forced a cut inside a sentence.
         start_time: In seconds, if the input has times. So is `end_time`.
         unit_range: From `segment_units`, the indices of the units that it has.
+        level: 1 if it opens a chapter, 2 if it opens a section of one, and so on.
+        headings: Those that it lies under, outermost first, with any of its own.
+        title: Its own heading, or else a phrase from its text, which is chosen when first read.
+        table_header: The header row of a table of which it has only a part.
+        sections: From `outline`, the segments inside it, which tile it.
     """
 
     start: int
@@ -26,3 +50,12 @@ class Segment:
     start_time: float | None = None
     end_time: float | None = None
     unit_range: range | None = None
+    level: int = 1
+    headings: tuple[str, ...] = ()
+    title: _Deferred = _Deferred()
+    table_header: str | None = None
+    sections: tuple["Segment", ...] = ()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy has the title itself, and not all that is needed to choose it."""
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}

@@ -1,20 +1,18 @@
 """A saved model, put to work on anyone's text."""
 
-import bisect
-import dataclasses
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from seg_jax import storage
 from seg_jax.errors import InputError, located
-from seg_jax.segmenting.options import Options, check_size, in_batches
+from seg_jax.segmenting.options import Options, check_size
 from seg_jax.segmenting.reader import Reader
 from seg_jax.segmenting.segment import Segment
 from seg_jax.segmenting.sources import Source
 from seg_jax.text import fields, files
-from seg_jax.text.units import Units, ready_made
+from seg_jax.text.units import ready_made
 
 
 class Segmenter:
@@ -22,15 +20,9 @@ class Segmenter:
 
     def __init__(self, folder: Path | None, trust_code: bool = False) -> None:
         self._reader = Reader(folder, trust_code)
-        self._arguments = folder and folder.absolute(), trust_code
 
     def __deepcopy__(self, memo: object) -> "Segmenter":
-        """Nothing in it changes, so a library that copies its components may share it."""
         return self
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """A worker process that is handed it loads the folder for itself."""
-        return Segmenter, self._arguments
 
     def segment(
         self,
@@ -44,10 +36,13 @@ class Segmenter:
         threshold: float | None = None,
         mean_chars: int | None = None,
         unit: str = "auto",
+        min_seconds: float | None = None,
+        mean_seconds: float | None = None,
+        titles: Callable[[str], str] | None = None,
     ) -> list[Segment]:
         """The segments of plain text or Markdown. Joined, they give it back, unless it is blank.
 
-        Give at most one of `num_segments`, `threshold` and `mean_chars`.
+        Give at most one of `num_segments`, `threshold`, `mean_chars` and `mean_seconds`.
 
         Args:
             text: Of at most 20 million characters.
@@ -61,12 +56,16 @@ class Segmenter:
             mean_chars: The length to aim at, on average.
             unit: What is kept whole: `sentence`, `paragraph` or `line`. `auto` keeps paragraphs
                 whole if the text has any, unless a limit or `num_segments` needs more cuts.
+            min_seconds: As `min_chars`, for the methods whose input has times.
+            mean_seconds: As `mean_chars`, likewise.
+            titles: Writes the title of each segment that has no heading, from its text.
 
         Raises:
             InputError: If the text is too long, or what is asked for is impossible.
         """
         options = Options(
-            max_chars, num_segments, min_chars, max_tokens, tokenizer, threshold, mean_chars, unit
+            *(max_chars, num_segments, min_chars, max_tokens, tokenizer, threshold, mean_chars),
+            *(unit, min_seconds, mean_seconds, titles),
         )
         units = self._reader.split(text, options, "text")
         return self._reader.read([units], options)[0].cut(options)
@@ -82,19 +81,22 @@ class Segmenter:
         if isinstance(texts, str | bytes):
             raise InputError("segment_many takes a list of texts. For one text, call segment.")
         checked = Options(max_chars, num_segments, **options)
+        return self._reader.map(lambda _, reading: reading.cut(checked), texts, checked)
 
-        def split() -> Iterator[Units]:
-            for number, text in enumerate(texts):
-                with located(f"text {number}"):
-                    units = self._reader.split(text, checked, str(number))
-                yield units
+    def outline(
+        self,
+        text: str,
+        max_chars: int | None = None,
+        num_segments: int | None = None,
+        **options: Any,
+    ) -> list[Segment]:
+        """The chapters of a text, each with its `sections` inside, and they with theirs.
 
-        by_text: list[list[Segment]] = []
-        for batch in in_batches(split(), lambda units: units.text):
-            for reading in self._reader.read(batch, checked):
-                with located(f"text {len(by_text)}"):
-                    by_text.append(reading.cut(checked))
-        return by_text
+        Those that have no sections lie where `segment` cuts, given the same arguments.
+        """
+        checked = Options(max_chars, num_segments, **options)
+        units = self._reader.split(text, checked, "text")
+        return self._reader.read([units], checked)[0].pieces(checked).outline()
 
     def segment_units(
         self,
@@ -114,23 +116,11 @@ class Segmenter:
         checked = Options(max_chars, num_segments, **options)
         if checked.unit == "paragraph":
             raise InputError("Ready-made units have no paragraphs. Leave out unit.")
-        made = self._reader.checked(ready_made(fields.utterances(units, "unit", first=0)), "units")
+        made = ready_made(fields.utterances(units, "unit", first=0))
         check_size(made.text)
-        segments, ends = (
-            self._reader.read([made], checked)[0].cut(checked),
-            made.spans[:, 1].tolist(),
+        return self._reader.read([self._reader.checked(made, checked, "units")], checked)[0].cut(
+            checked
         )
-        # A line break that a limit has moved to the next segment takes no unit with it.
-        edges = [max(end - 1, start) for start, end in zip(made.starts.tolist(), ends, strict=True)]
-        return [
-            dataclasses.replace(
-                s,
-                unit_range=range(
-                    bisect.bisect_left(edges, s.start), int(made.starts.searchsorted(s.end))
-                ),
-            )
-            for s in segments
-        ]
 
     def segment_file(
         self,

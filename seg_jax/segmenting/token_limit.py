@@ -47,7 +47,7 @@ def within_tokens(
     solve: Callable[[Earliest], Path],
     options: Options,
 ) -> Path:
-    """The path from `solve` once no segment is too long. Each piece between offsets must fit."""
+    """The path from `solve` once no segment is too long. A single piece is taken to fit."""
     assert options.max_tokens
     overhead, pieces = options.count_tokens(""), len(offsets) - 1
 
@@ -55,7 +55,7 @@ def within_tokens(
         return options.count_tokens(text[offsets[start] : offsets[end]]) - overhead
 
     def fits(start: int, end: int) -> bool:
-        return options.fits(text[offsets[start] : offsets[end]])
+        return end - start == 1 or options.fits(text[offsets[start] : offsets[end]])
 
     sizes, room = _estimate_tokens(count, pieces), max(options.max_tokens - overhead, 0) + 0.5
     # An estimate must not be the reason to refuse a number of segments.

@@ -38,6 +38,7 @@ class Block:
         text: A heading's words, or else its last line without white space at the ends.
         level: That of a marked heading, from 1.
         width: The length of its longest line.
+        header: A table's header row. Its other rows start at the offset `body`.
     """
 
     start: int
@@ -48,6 +49,8 @@ class Block:
     level: int = 0
     width: int = 0
     lines: int = 1
+    header: str = ""
+    body: int = 0
 
 
 def find_lines(text: str) -> list[Block]:

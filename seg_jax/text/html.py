@@ -33,7 +33,7 @@ def _config() -> Any:
     no_columns: Any = dict.fromkeys(("table", "tr", "td", "th"))
     return ParserConfig(
         css,
-        annotation_rules={tag: [tag] for tag in (*_HEADINGS, "pre", "table")},
+        annotation_rules={tag: [tag] for tag in (*_HEADINGS, "pre", "table", "th")},
         custom_html_tag_handler_mapping=CustomHtmlTagHandlerMapping(no_columns, no_columns),
     )
 
@@ -65,11 +65,15 @@ def html_layout(page: str) -> Layout:
             blocks.append(line)
         follows = line.kind != "blank"
     ends, is_taken = [block.end for block in blocks], [False] * len(blocks)
+    header_cells = dict[int, int]()  # By line.
     # Inner elements come first, so a table that holds a heading is not kept whole.
     for start, end, tag in rendered.get_annotations() if rendered else ():
         start, end = end - len(text[start:end].lstrip()), start + len(text[start:end].rstrip())
         first, last = bisect.bisect(ends, start), min(bisect.bisect_left(ends, end), len(ends) - 1)
         if start >= end or any(is_taken[first : last + 1]):
+            continue
+        if tag == "th":
+            header_cells[first] = header_cells.get(first, 0) + 1
             continue
         lines = blocks[first : last + 1]
         if tag == "table" and any(len(line.text) > _WIDEST_ROW for line in lines):
@@ -77,6 +81,10 @@ def html_layout(page: str) -> Layout:
         block = Block(lines[0].start, lines[-1].end, "whole", " ".join(n.text for n in lines))
         if tag in _HEADINGS:
             block.kind, block.level, block.opening = "heading", _HEADINGS[tag], Opening.MARKED
+        # A caption may stand above the header row. Where each row has such a cell, none is one.
+        for row in range(first, min(first + 2, last)) if tag == "table" else ():
+            if header_cells.get(row, 0) > header_cells.get(row + 1, 0):
+                block.header, block.body = blocks[row].text, blocks[row + 1].start
         blocks[first : last + 1], is_taken[first : last + 1] = (
             [block] * len(lines),
             [True] * len(lines),

@@ -102,7 +102,7 @@ def _markup_of(tokens: Sequence["Token"], lines: Sequence[str]) -> Iterator[Mark
         elif token.type == "table_open":
             # The parser goes on to the next blank line.
             rows = (n - 1 for n in range(first + 2, last + 1) if "|" not in lines[n])
-            yield Markup(first, next(rows, last), "whole")
+            yield Markup(first, next(rows, last), "whole", words=lines[first].strip())
         elif token.type == "fence" or (
             token.type == "code_block" and _is_introduced_code(lines, first, last)
         ):
@@ -147,6 +147,8 @@ def with_markup(text: str, lines: list[Block]) -> list[Block]:
         block = Block(lines[first].start, lines[last].end, markup.kind, lines[last].text)
         if markup.kind == "heading":
             block.text, block.level, block.opening = markup.words, markup.level, Opening.MARKED
+        elif markup.kind == "whole" and markup.words:
+            block.header, block.body = markup.words, lines[min(first + 2, last)].start
         blocks += [*lines[position:first], block]
         position = last + 1
     return blocks + lines[position:]

@@ -2,6 +2,7 @@
 
 import bisect
 import dataclasses
+import functools
 from collections.abc import Sequence
 
 
@@ -34,6 +35,12 @@ class Timeline:
         index = max(bisect.bisect(self.offsets, start) - 1, 0)
         is_past = start >= self.offsets[index] + max(len(self.utterances[index].text), 1)
         return min(index + is_past, len(self.offsets) - 1)
+
+    @functools.cached_property
+    def duration(self) -> float | None:
+        """The time at which all has been said, or None if some utterance has no times."""
+        ends = [said.end for said in self.utterances if said.end is not None]
+        return max(ends) if ends and len(ends) == len(self.utterances) else None
 
     def speaker(self, start: int) -> str | None:
         return self.utterances[self._first(start)].speaker

@@ -1,5 +1,6 @@
 """The units of a text, between which it may be cut, and which a model reads as its sentences."""
 
+import bisect
 import dataclasses
 import itertools
 from collections.abc import Iterator, Sequence
@@ -9,6 +10,7 @@ from jaxtyping import Bool, Int
 
 from seg_jax.text import marks
 from seg_jax.text.blocks import Block, Opening
+from seg_jax.text.headings import Heading
 from seg_jax.text.layout import Layout
 from seg_jax.text.sentences import (
     BLANK_LINE,
@@ -37,6 +39,8 @@ class Units:
         opens_paragraph: Whether each one is the first of a paragraph.
         openings: The strongest `Opening` of each one's headings.
         follows_label: Whether the one before is a title, which must not end a segment.
+        tables: The blocks that have a header row.
+        given: If the units came ready-made, the offsets of each one's first and last character.
     """
 
     text: str
@@ -47,9 +51,19 @@ class Units:
     openings: Int[np.ndarray, " n"]
     follows_label: Bool[np.ndarray, " n"]
     timeline: Timeline | None = None
+    headings: Sequence[Heading] = ()
+    tables: Sequence[Block] = ()
+    given: Int[np.ndarray, "n 2"] | None = None
 
     def __len__(self) -> int:
         return len(self.starts)
+
+    def given_between(self, start: int, end: int) -> range | None:
+        """The indices of the ready-made units between two offsets, if the units are such."""
+        if self.given is None:
+            return None
+        firsts, lasts = self.given.T
+        return range(bisect.bisect_left(lasts, start), bisect.bisect_left(firsts, end))
 
 
 def _is_transcript(text: str, lines: int) -> bool:
@@ -84,7 +98,9 @@ def _from_rows(layout: Layout, rows: Sequence[tuple[int, ...]]) -> Units:
     table = np.array(rows, np.int64).reshape(-1, 6)
     table[:1, 0] = 0
     columns = table[:, 0], table[:, 1:3], table[:, 3] > 0, table[:, 4], table[:, 5] > 0
-    return Units(layout.text, layout.visible, *columns, layout.timeline)
+    headings = [Heading.of(b) for b in layout.blocks if b.opening >= Opening.TITLE and b.text]
+    tables = [block for block in layout.blocks if block.header]
+    return Units(layout.text, layout.visible, *columns, layout.timeline, headings, tables)
 
 
 def find_units(layout: Layout, splitter: Splitter) -> Units:
@@ -123,4 +139,6 @@ def ready_made(utterances: Sequence[Utterance]) -> Units:
         (start, start, start + len(said.text), not start, Opening.NONE, False)
         for start, said in zip(starts, utterances, strict=True)
     ]
-    return _from_rows(Layout(text, text, (), Timeline(utterances, starts)), rows)
+    units = _from_rows(Layout(text, text, (), Timeline(utterances, starts)), rows)
+    # A line break that a limit moves to the next segment takes no unit with it.
+    return dataclasses.replace(units, given=np.maximum(units.spans - [0, 1], units.spans[:, :1]))

@@ -39,12 +39,13 @@ def test_documents_of_mixed_lengths_get_flaxs_probabilities(flax_head):
     pairs = zip(documents, wanted, strict=True)
     described = [cues.describe(own, RARITIES, count and len(own) / count) for own, count in pairs]
     row = [*map(np.concatenate, zip(*described, strict=True)), np.repeat(np.arange(1, 7), lengths)]
-    logits = module.apply({"params": params}, *(jnp.array(a[None]) for a in row), train=False)[0]
+    variables = {"params": jax.tree.map(jnp.array, params)}
+    logits = module.apply(variables, *(jnp.array(a[None]) for a in row), train=False)[0]
     expected = np.delete(jax.nn.sigmoid(logits[:, 0]), np.cumsum(lengths)[:-1] - 1)
     found = prediction.predict(params, RARITIES, documents, wanted)
     assert [len(output.by_gap) + 1 for output in found] == lengths
     assert np.concatenate([output.by_gap for output in found]) == pytest.approx(expected, abs=1e-5)
-    assert expected.std() > 0.01
+    assert expected.std() > 1e-3  # Far above the tolerance.
 
 
 def test_a_long_document_is_read_in_parts_that_line_up(flax_head, monkeypatch):

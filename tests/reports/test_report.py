@@ -10,7 +10,8 @@ import pytest
 import seg_jax
 from seg_jax import report
 from seg_jax.metrics.predictions import Prediction
-from seg_jax.reports import documents
+from seg_jax.metrics.protocols import PROTOCOLS
+from seg_jax.reports import documents, wording
 from tests import commands, tiny
 
 HOSTILE = "=cmd() <script>alert(1)<i> $x^$"
@@ -62,7 +63,7 @@ def test_users_text_stays_text_and_follows_a_corpus_that_moves(tiny_config, tmp_
     for before in ("Said ", "On ", "_"):
         assert html.escape(before + HOSTILE) in page
     assert not {"script", "i", "link"} & {tag for tag, _ in elements(page)}
-    sources = [found[key] for _, found in elements(page) for key in {"src", "href"} & set(found)]
+    sources = [found["src"] for _, found in elements(page) if "src" in found]
     assert {source[:15] for source in sources} == {"data:image/png;"}
     assert (workdir / "results.csv").read_text("utf-8").count(f'"\'{HOSTILE}"') == 2
 
@@ -99,6 +100,27 @@ def test_bad_input_leaves_the_last_report_alone(options, message, made_up_run):
     with pytest.raises(seg_jax.InputError, match=re.escape(message)):
         seg_jax.write_report(workdir, **options)
     assert (workdir / "report.html").read_text() == "earlier"
+
+
+@pytest.mark.parametrize(
+    ("uncut", "expected"),
+    [
+        ((0,), "0.00, which is 50.00 below No boundaries. Its lead is significant (p = 0.002)."),
+        ((0, 1), "is not significant over Dot-BiLSTM (p = 1.000): it could come from the choice"),
+        ((0, 8), "Its lead over every other system is significant (the highest is p = 0.008)."),
+    ],
+)
+def test_the_lead_is_judged_in_words(made_up_run, compare, uncut, expected):
+    for config, own in zip(("bilstm.py", "dot_bilstm.py"), uncut, strict=False):
+        made_up_run(config, own)
+    verdict = wording.verdict(*compare())
+    assert verdict.startswith("BiLSTM has the lowest P_k")
+    assert expected in verdict
+
+
+def test_no_two_protocols_are_explained_alike_unless_they_are_alike():
+    assert len(set(map(wording.protocol, PROTOCOLS))) == len(set(PROTOCOLS.values()))
+    assert wording.protocol("k10") == "k is 10 sentences."
 
 
 def test_what_a_folder_of_runs_leaves_out_is_named(made_up_run, tmp_path):

@@ -1,7 +1,6 @@
 """The segmenter, on a small model that knows three topics."""
 
 import concurrent.futures
-import copy
 import logging
 import pickle
 from pathlib import Path
@@ -148,45 +147,3 @@ def test_a_special_token_in_the_text_is_text_to_tiktoken(segmenter):
     text = (Path(__file__).parents[1] / "cases/segment/endoftext.txt").read_text()
     found = segmenter.segment(text, max_tokens=60, tokenizer=by_byte)
     assert max(len(segment.text) for segment in found) <= 60
-
-
-# A search for a later chunk's text would find it inside an earlier one.
-REPEATED = TRADE + TRADE[:29] * 2
-
-
-def test_langchain_chunks_have_their_true_offsets(fast_run):
-    pytest.importorskip("langchain_text_splitters", reason="needs the `langchain` extra")
-    from langchain_core.documents import Document
-
-    from seg_jax.integrations.langchain import SegJaxTextSplitter
-
-    splitter = SegJaxTextSplitter(fast_run / "model", chunk_size=60, threshold=1)
-    chunks = splitter.split_documents([Document(REPEATED, metadata={"page": 3}), Document(" ")])
-    assert [chunk.metadata for chunk in chunks] == [
-        {"page": 3, "start_index": start, "topic": "trade"} for start in (0, 58, 116)
-    ]
-    assert splitter.split_text(REPEATED) == [TRADE[:58]] * 3
-    by_words = SegJaxTextSplitter(fast_run / "model", chunk_size=5, length_function=str.split)
-    assert by_words.split_text(REPEATED) == [TRADE[:29]] * 6
-
-
-def test_llama_index_nodes_have_their_true_offsets(fast_run):
-    core = pytest.importorskip("llama_index.core", reason="needs the `llama-index` extra")
-    from llama_index.core.ingestion import IngestionPipeline
-
-    from seg_jax.integrations.llama_index import SegJaxNodeParser
-
-    parser = SegJaxNodeParser(fast_run / "model", max_chars=60, threshold=1)
-    document = core.Document(text=REPEATED, metadata={"page": 3})
-    copies = copy.deepcopy(parser), pickle.loads(pickle.dumps(parser))
-    fields = parser.to_dict()
-    del fields["id_func"]  # LlamaIndex can't read that back for its own parsers either.
-    for own in (parser, *copies, SegJaxNodeParser.from_dict(fields)):
-        nodes = IngestionPipeline(transformations=[own]).run(documents=[document])
-        assert [(n.start_char_idx, n.end_char_idx) for n in nodes] == [
-            (0, 58),
-            (58, 116),
-            (116, 174),
-        ]
-        assert nodes[1].metadata == {"page": 3, "topic": "trade"}
-        assert (nodes[1].ref_doc_id, nodes[1].prev_node.node_id) == (document.id_, nodes[0].id_)

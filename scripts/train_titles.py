@@ -1,0 +1,147 @@
+"""Trains the network that chooses titles, on the headings of the shipped model's training data.
+
+    python scripts/train_titles.py CORPORA
+
+It writes seg_jax/titling/weights.safetensors. benchmarks/titles.py scores the result.
+"""
+
+import argparse
+import collections
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+import safetensors.numpy
+from jaxtyping import Float
+
+import seg_jax
+from seg_jax.batching.retelling import bare
+from seg_jax.data.corpus import read_corpus
+from seg_jax.portable import tokens
+from seg_jax.text.sentences import get_splitter
+from seg_jax.titling import network
+from seg_jax.titling.evidence import MOST_WORDS, READ, Evidence, gather
+from seg_jax.titling.words import SPACED, Words
+
+MOST_SECTIONS = 3000  # Of a source.
+MOST_REPEATS = 15  # Of one heading in a source, or it would learn "History" and "Introduction".
+BARE_SHARE = 0.15
+BATCH, EPOCHS, ROW_LENGTHS = 32, 5, (96, 192, READ)
+
+Example = tuple[Evidence, Float[np.ndarray, "n lengths"]]
+
+
+def likeness(words: Words, first: int, evidence: Evidence, heading: str) -> np.ndarray:
+    """From 0 to 1, how like the heading each phrase is, in its letters, start and end."""
+    wanted = [
+        w.lower() for w in Words.of([[heading.replace(":", ",")]]).written if not w[0].isdigit()
+    ]
+    own, gaps = words.written[first:][: len(evidence.allowed)], words.gaps[first:]
+    matches = np.array([[w.lower()[:5] == h[:5] for h in wanted] for w in own]).reshape(
+        len(own), -1
+    )
+    if not matches.any():
+        return np.zeros(evidence.allowed.shape)
+    lasts = (np.arange(len(own))[:, None] + np.arange(MOST_WORDS)).clip(max=len(own) - 1)
+    sizes, wanted_sizes = np.array(list(map(len, own))), np.array(list(map(len, wanted)))
+    shared = np.logical_or.accumulate(matches[lasts], axis=1) @ wanted_sizes
+    f1 = (2 * shared / (sizes[lasts].cumsum(axis=1) + wanted_sizes.sum())).clip(max=1)
+    # A heading's "of" or "the" is no way to start or end a phrase, unless the heading does so.
+    is_slight = (sizes <= 4) & (gaps[: len(own)] >= SPACED) & (evidence.ends[:, 0] < 1500)
+    is_edge = matches.any(axis=1) & ~is_slight
+    starts, ends = (np.maximum(0.8 * is_edge, matches[:, n]) for n in (0, -1))
+    has_content = np.logical_or.accumulate(is_edge[lasts], axis=1)
+    return f1 * starts[:, None] * ends[lasts] * has_content * evidence.allowed
+
+
+def examples(path: Path, random: np.random.Generator) -> Iterator[Example]:
+    """Sections whose text has some of their heading."""
+    documents, used = read_corpus(path, get_splitter("builtin")), collections.Counter[str]()
+    for document in (documents[n] for n in random.permutation(len(documents))):
+        if used.total() >= MOST_SECTIONS:
+            break
+        sentences = document.sentences
+        sentences = list(map(bare, sentences)) if random.random() < BARE_SHARE else sentences
+        ends = np.cumsum(document.segments)
+        words = Words.of(
+            sentences[end - n : end] for end, n in zip(ends, document.segments, strict=True)
+        )
+        for first, evidence, heading in zip(
+            words.edges, gather(words), document.headings or (), strict=False
+        ):
+            if heading and used[heading] < MOST_REPEATS and evidence.allowed.any():
+                gains = likeness(words, first, evidence, heading)
+                if gains.max() >= 0.3:
+                    used[heading] += 1
+                    yield evidence, gains
+
+
+def batches(data: list[Example], random: np.random.Generator) -> Iterator[list[np.ndarray]]:
+    waiting = collections.defaultdict(list)
+    for evidence, gains in (data[n] for n in random.permutation(len(data))):
+        length = next(n for n in ROW_LENGTHS if n >= len(gains))
+        vectors = tokens.vectors(evidence.ends) * (random.random((len(gains), 1, 1)) > 0.1)
+        parts = vectors, evidence.facts, evidence.allowed, gains.astype(np.float32)
+        waiting[length].append(parts)
+        if len(waiting[length]) == BATCH:
+            batch = [np.zeros((BATCH, length, *part.shape[1:]), part.dtype) for part in parts]
+            for row, own in enumerate(waiting.pop(length)):
+                for array, part in zip(batch, own, strict=True):
+                    array[row, : len(part)] = part
+            yield batch
+
+
+def loss(weights: Any, vectors: Any, facts: Any, allowed: Any, gains: Any) -> Any:
+    """The surprise at the phrases most like the heading, weighted by how like it they are."""
+    scores = jnp.where(allowed, network.scores(weights, vectors, facts, jnp), -1e9)
+    wanted = jax.nn.logsumexp(scores + jnp.where(gains > 0, 10 * (gains - gains.max()), -1e9))
+    return gains.max() ** 2 * (jax.nn.logsumexp(scores) - wanted)
+
+
+def train(data: list[Example], random: np.random.Generator) -> dict[str, np.ndarray]:
+    weights = {
+        name: np.vstack([random.normal(0, n**-0.5, (n, m)), np.zeros(m)], dtype=np.float32)
+        for name, (n, m) in network.SHAPES.items()
+    }
+    steps = EPOCHS * len(data) // BATCH
+    rate = optax.warmup_cosine_decay_schedule(0, 5e-3, steps // 20, steps)
+    optimizer = optax.chain(optax.clip_by_global_norm(1), optax.adamw(rate, weight_decay=0.1))
+
+    @jax.jit
+    def step(weights: Any, state: Any, batch: Any) -> Any:
+        value, gradient = jax.value_and_grad(
+            lambda w: jax.vmap(loss, (None, 0, 0, 0, 0))(w, *batch).mean()
+        )(weights)
+        updates, state = optimizer.update(gradient, state, weights)
+        return optax.apply_updates(weights, updates), state, value
+
+    state = optimizer.init(weights)
+    for epoch in range(1, EPOCHS + 1):
+        losses = []
+        for batch in batches(data, random):
+            weights, state, value = step(weights, state, batch)
+            losses.append(value)
+        print(f"Epoch {epoch}: loss {np.mean(losses):.3f}", flush=True)
+    return jax.device_get(weights)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpora", type=Path)
+    sources = seg_jax.load_config(
+        f"configs/any_genre.py:{parser.parse_args().corpora}"
+    ).data.sources
+    random, data = np.random.default_rng(0), list[Example]()
+    for name, source in sources.items():
+        for path in Path(source["path"]).glob("train.*"):
+            data += (own := list(examples(path, random)))
+            print(f"{name}: {len(own)} sections", flush=True)
+    safetensors.numpy.save_file(train(data, random), network.WEIGHTS)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,68 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import seg_jax
+from seg_jax.titling import evidence
+from seg_jax.titling.titler import choose_titles
+from seg_jax.titling.words import Words
+from tests import commands
+
+
+def test_the_titles_of_the_notes_name_their_subjects():
+    found = seg_jax.load().segment_file(commands.ROOT / "docs/notes.txt")
+    for segment, subject in zip(found, ("sourdough", "railway", "bees"), strict=True):
+        assert subject in segment.title.lower()
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "subjects"),
+    [
+        (
+            "Der Sauerteig braucht Mehl und Wasser. Nach einer Woche ist der Sauerteig reif.",
+            "Die Eisenbahn brachte Kohle an die Küste. Bald fuhr die Eisenbahn überall.",
+            ("Sauerteig", "Eisenbahn"),
+        ),
+        (
+            "我们先来说面包。面包需要发酵一天。",
+            "接下来是铁路。铁路把煤运到海边。",
+            ("面包", "铁路"),
+        ),
+        (
+            "Ann Lee: [Music] so um let us talk about block size because the block size matters",
+            "Ann Lee: okay so now on to the fee market and why the fee market is hard",
+            ("block size", "fee market"),
+        ),
+    ],
+)
+def test_a_title_is_a_phrase_of_its_own_text_in_any_language(first, second, subjects):
+    texts = first, second
+    for title, text, subject in zip(
+        choose_titles([[first], [second]]), texts, subjects, strict=True
+    ):
+        assert subject.lower() in title.lower()
+        assert title.lower() in text.removeprefix("Ann Lee").lower()
+
+
+def test_a_phrase_crosses_no_punctuation_and_no_segment():
+    words = Words.of([["Red wine, 20 kg"], [], ["It's here."]])
+    first, empty, last = evidence.gather(words)
+    phrases = {words.phrase(n, more + 1) for n, more in zip(*first.allowed.nonzero(), strict=True)}
+    assert phrases == {"Red", "wine", "Red wine", "20 kg", "kg"}
+    assert (empty.allowed.sum(), last.allowed.sum()) == (0, 3)
+
+
+def test_neighbours_with_the_same_text_get_different_titles():
+    assert len(set(choose_titles([["Honey bees gather nectar in the meadow."]] * 3))) == 3
+
+
+@settings(max_examples=60)
+@given(
+    st.lists(st.text(max_size=30) | st.sampled_from(["1 2", "...", "a" * 99, "ก็ได้"]), max_size=4)
+)
+def test_any_text_gets_a_short_title_on_one_line(texts):
+    titles = choose_titles([[text] for text in texts])
+    for title, text in zip(titles, texts, strict=True):
+        assert bool(title) == bool(text.strip())
+        assert len(title.splitlines()) <= 1
+        assert len(title) <= evidence.MOST_CHARACTERS + 2  # A capital may be three letters.
