@@ -1,6 +1,7 @@
 """How much of a question's evidence is retrieved from our chunks, and from other tools'.
 
     python -m benchmarks.retrieval --data=CORPORA/retrieval [--retrievers=bm25] [--model=DIR]
+    python -m benchmarks.retrieval --data=CORPORA --made_up  # To choose a design on.
 
 The folder has the texts and questions.csv of Smith and Troynikov 2024. All the texts' chunks go in
 one index. It needs the `oracle` and `chunkers` extras. The chunks' vectors are cached.
@@ -21,12 +22,14 @@ from sklearn.feature_extraction.text import CountVectorizer
 
 import seg_jax
 from benchmarks import chunkers
+from benchmarks.segmenter import read
 from seg_jax.data.document import Document
 from seg_jax.encoders import SentenceEncoder, cache
 from seg_jax.metrics.bootstrap import bootstrap_interval
 from seg_jax.runtime.memory import reuse_freed_memory
 
 BUDGETS = (2000, 4000)  # Characters that are retrieved.
+_FOR_DESIGN = ("wikipedia_en", *(f"genres/{g}" for g in ("articles", "science", "law", "talks")))
 Spans = Int[np.ndarray, "n 2"]
 Scores = Float[np.ndarray, "questions chunks"]
 
@@ -49,6 +52,33 @@ def read_data(folder: Path) -> tuple[list[str], list[Question]]:
             spans = [(r["start_index"], r["end_index"]) for r in json.loads(row["references"])]
             questions.append(Question(row["question"], np.array(spans) + offsets[row["corpus_id"]]))
     return list(texts.values()), questions
+
+
+def made_up_data(corpora: Path, sentences: int = 1500) -> tuple[list[str], list[Question]]:
+    """Texts from the validation splits, with questions made by rule, to choose a design on.
+
+    The evidence is one to three sentences of a section. The question is the section's heading, a
+    few words of the evidence, and a few from elsewhere in the section.
+    """
+    random, texts, questions = np.random.default_rng(0), list[str](), []
+    for folder in _FOR_DESIGN:
+        for document in read(corpora / folder / "validation.jsonl.xz", sentences, "en"):
+            offset, own, first = sum(map(len, texts)), document.sentences, 0
+            texts.append(document.text)
+            for index, size in enumerate(document.segments):
+                heading = (document.headings or [None] * (index + 1))[index] or ""
+                for start in first + random.integers(size, size=1 + size // 10):
+                    end = min(start + random.integers(1, 4), first + size)
+                    pools = (
+                        " ".join(own[a:b]).split() for a, b in ((start, end), (first, first + size))
+                    )
+                    words = [
+                        w for p, n in zip(pools, (5, 4), strict=True) for w in random.choice(p, n)
+                    ]
+                    evidence = offset + document.spans[start:end]
+                    questions.append(Question(" ".join([heading, *words]), evidence))
+                first += size
+    return texts, questions
 
 
 def spans_of(texts: Sequence[str], cut: Callable[[str], list[str]]) -> Spans:
@@ -79,14 +109,21 @@ def _encoder() -> SentenceEncoder:
     return SentenceEncoder("sentence-transformers/all-MiniLM-L6-v2", max_tokens=256)
 
 
-@functools.cache
-def _of_questions(questions: tuple[str, ...]) -> np.ndarray:
-    return _encoder().encode(questions)
+_VECTORS: dict[str, np.ndarray] = {}
+
+
+def _unit_vectors(texts: Sequence[str]) -> Float[np.ndarray, "n d"]:
+    """The tools share many chunks, and each is encoded once."""
+    if new := [text for text in dict.fromkeys(texts) if text not in _VECTORS]:
+        edges = itertools.pairwise(itertools.accumulate(map(len, new), initial=0))
+        document = Document("chunks", "".join(new), np.array(list(edges)), (len(new),))
+        (vectors,) = cache.document_vectors(_encoder(), [document])
+        _VECTORS.update(zip(new, vectors / np.linalg.norm(vectors, axis=1)[:, None], strict=True))
+    return np.array([_VECTORS[text] for text in texts])
 
 
 def minilm(chunks: Document, questions: Sequence[str]) -> Scores:
-    (vectors,) = cache.document_vectors(_encoder(), [chunks])
-    return _of_questions(tuple(questions)) @ vectors.T / np.linalg.norm(vectors, axis=1)
+    return _unit_vectors(questions) @ _unit_vectors(chunks.sentences).T
 
 
 def evidence_share(ranked: Spans, evidence: Spans, budget: int) -> float:
@@ -107,10 +144,10 @@ def shares(scores: Scores, spans: Spans, questions: Sequence[Question]) -> np.nd
 def print_table(
     found: dict[str, np.ndarray], lengths: dict[str, list[int]], limits: list[int]
 ) -> None:
-    """Each of `found` is by limit, budget and question. The first is ours."""
+    """Each of `found` is by limit, budget and question. The last is ours."""
     names = [*(f"limit {n}" for n in limits), "mean", "our lead (95%)", "mean lengths"]
     print(f"| chunker | {' | '.join(names)} |\n{'| --- ' * (len(names) + 1)}|")
-    ours = next(iter(found.values()))
+    ours = list(found.values())[-1]
     for name, own in found.items():
         cells = [" / ".join(f"{mean:.1f}" for mean in row) for row in own.mean(axis=2)]
         lead = (ours - own).mean(axis=(0, 1))
@@ -130,15 +167,17 @@ RETRIEVERS = {"bm25": bm25, "minilm": minilm}
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--made_up", action="store_true", help="--data is then CORPORA itself")
     parser.add_argument("--model", type=Path)
     parser.add_argument("--limits", type=int, nargs="+", default=[500, 1000, 2000])
     parser.add_argument("--retrievers", nargs="+", choices=RETRIEVERS, default=list(RETRIEVERS))
     arguments = parser.parse_args()
     reuse_freed_memory()
-    (texts, questions), segmenter = read_data(arguments.data), seg_jax.load(arguments.model)
+    texts, questions = (made_up_data if arguments.made_up else read_data)(arguments.data)
+    segmenter = seg_jax.load(arguments.model)
     systems = {
-        "seg_jax": lambda limit, text: [segment.text for segment in segmenter.segment(text, limit)],
         **chunkers.UNDER_A_LIMIT,
+        "seg_jax": lambda limit, text: [segment.text for segment in segmenter.segment(text, limit)],
     }
     cuts = {
         name: [spans_of(texts, functools.partial(cut, limit)) for limit in arguments.limits]

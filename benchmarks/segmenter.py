@@ -35,9 +35,10 @@ VALIDATION = "wikipedia_en/validation.jsonl.xz"
 TESTS = ("wikipedia_en/test.jsonl.xz", "wiki50", "choi", "clinical")
 
 
-def read(path: Path, sentences: int = 0) -> list[Document]:
+def read(path: Path, sentences: int = 0, language: str = "") -> list[Document]:
     """The first documents, up to the one that reaches so many sentences. 0 gives all."""
     documents = read_corpus(path, get_splitter("builtin"))
+    documents = [d for d in documents if not language or (d.language or language) == language]
     before = itertools.accumulate(map(len, documents), initial=0)
     return [d for d, size in zip(documents, before, strict=False) if size < (sentences or size + 1)]
 

@@ -171,6 +171,11 @@ class Options:
     def count_tokens(self, text: str) -> int:
         return _count(self._tokenize(tokenizable(text)))
 
+    def share_of_limit(self, text: str) -> float:
+        """A text's size as a share of the upper limit that it comes nearest to, or passes most."""
+        by_tokens = self.count_tokens(text) / self.max_tokens if self.max_tokens else 0
+        return max(by_tokens, len(text) / (self.max_chars or math.inf))
+
     def fits(self, text: str) -> bool:
         """Whether a text is within the upper limits."""
         return (not self.max_chars or len(text) <= self.max_chars) and (

@@ -1,6 +1,8 @@
 """What a model makes of a text, and the segments that follow from it."""
 
 import dataclasses
+import itertools
+import math
 from typing import Self
 
 import numpy as np
@@ -25,6 +27,7 @@ _PARAGRAPH_THRESHOLD_SHARE = 0.5
 _TITLE_ODDS = 8  # How much a guessed title raises the odds of a boundary.
 _LONGEST_PARAGRAPH = 40  # Sentences. More than that is text whose paragraphs were lost.
 _BODY_SHARE = 0.8
+_SUBTOPIC_SHARE = 0.5  # Of a limit: the mean size to aim at when a topic must be divided.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -77,10 +80,29 @@ class Reading:
         by_unit = gains, is_open, introduced, strengths
         return cls(units, probabilities, output.topics, *by_unit, cutting.threshold, is_plain)
 
+    def _with_subtopics(self, options: Options) -> PerUnit:
+        """The gains, with small ones at the likeliest changes inside each topic that is too long.
+
+        The fewest cuts that a limit needs would fall where a segment is full, whatever is said.
+        """
+        units, gains = self.units, self.gains.copy()
+        allowed = self.open_to_cuts & ~units.follows_label & ~self.is_introduced
+        edges, offsets = np.flatnonzero(gains[1:] > 0) + 1, np.append(units.starts, len(units.text))
+        for first, end in itertools.pairwise([0, *edges.tolist(), len(units)]):
+            if (excess := options.share_of_limit(units.text[offsets[first] : offsets[end]])) > 1:
+                inner = slice(first + 1, end)
+                parts = min(math.ceil(excess / _SUBTOPIC_SHARE), 1 + int(allowed[inner].sum()))
+                cuts = first + 1 + cut_for_pk(self.probabilities[inner], 0.5, parts, allowed[inner])
+                gains[cuts] = (1 + self.probabilities[cuts]) / 100
+        return gains
+
     def pieces(self, options: Options, packed: Options | None = None) -> Pieces:
         """The text, cut as the options ask. `choose_cuts` describes `packed`."""
         units, known_to_fit = fitted(self.units, options)
-        choice = self.gains, self.open_to_cuts, options, packed or options
+        packed, gains = packed or options, self.gains
+        if (packed.max_chars or packed.max_tokens) and not self.by_threshold and len(units):
+            gains = gains if options.wanted_segments(units) else self._with_subtopics(packed)
+        choice = gains, self.open_to_cuts, options, packed
         offsets = choose_cuts(units, known_to_fit, *choice) if len(units) else [0]
         return Pieces(
             units, offsets, self.probabilities, self.strengths, self.topics, options.titles

@@ -16,7 +16,8 @@ from seg_jax.titling.words import Words
 _GROUP = 48  # Segments whose words are compared with one another's.
 _MOST_READ = 50_000  # Characters of a segment.
 _CANDIDATES = 30
-_LENGTH_BONUS = np.array([0, 0.8, 1.2, 1.4, 1.4, 1.4, 1.4])
+_LENGTH_BONUS = np.array([0, 0.8, 1.2, 1.4, 1.4, 1.4, 1.4])  # A lone word is seldom a title.
+_OWN_SHARE = 0.25  # The power of a phrase's own probability, beside its overlap with the others.
 
 
 def _trigrams(phrase: str) -> set[str]:
@@ -50,9 +51,6 @@ def _ranked(
         return overlap / (len(trigrams[phrase]) + 2 * usual) * shares[phrase] ** _OWN_SHARE
 
     return [written[phrase] for phrase in sorted(shares, key=merit, reverse=True)]
-
-
-_OWN_SHARE = 0.25
 
 
 def _capitalised(phrase: str) -> str:

@@ -45,6 +45,16 @@ def cut(text, probabilities=None, decoder="threshold", **options):
     return Reading.of(units, output, Cutting(0.5, decoder), options).cut(options)
 
 
+def test_a_topic_that_is_too_long_is_divided_where_it_most_likely_changes():
+    text = " ".join(f"Line {n:02} is here." for n in range(12))
+    faint = [0.01] * 11
+    faint[3] = faint[7] = 0.1
+    assert len(cut(text, faint, "expected_pk", max_chars=len(text))) == 1
+    found = cut(text, faint, "expected_pk", max_chars=150)
+    assert [segment.text[:7] for segment in found] == ["Line 00", "Line 04", "Line 08"]
+    assert len(cut(text, faint, "expected_pk", max_chars=150, threshold=1)) == 2
+
+
 def texts(*arguments, **options):
     return [segment.text for segment in cut(*arguments, **options)]
 

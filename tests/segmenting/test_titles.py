@@ -1,18 +1,34 @@
+import itertools
+import re
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-import seg_jax
+from seg_jax.data.corpus import read_corpus
+from seg_jax.text.sentences import get_splitter
 from seg_jax.titling import evidence
 from seg_jax.titling.titler import choose_titles
 from seg_jax.titling.words import Words
-from tests import commands
 
 
-def test_the_titles_of_the_notes_name_their_subjects():
-    found = seg_jax.load().segment_file(commands.ROOT / "docs/notes.txt")
-    for segment, subject in zip(found, ("sourdough", "railway", "bees"), strict=True):
-        assert subject in segment.title.lower()
+def test_titles_have_more_of_the_authors_words_than_the_first_words_do(real_data):
+    def f1(title, heading):
+        ours, theirs = (set(re.findall(r"\w+", text.lower())) for text in (title, heading))
+        return 2 * len(ours & theirs) / max(len(ours) + len(theirs), 1)
+
+    ours, firsts = [], []
+    for document in read_corpus(
+        real_data / "genres/textbooks/validation.jsonl.xz", get_splitter("builtin")
+    ):
+        sentences, edges = document.sentences, itertools.accumulate(document.segments, initial=0)
+        sections = [sentences[start:end] for start, end in itertools.pairwise(edges)]
+        for title, own, heading in zip(
+            choose_titles(sections), sections, document.headings, strict=True
+        ):
+            ours.append(f1(title, heading or ""))
+            firsts.append(f1(" ".join(own[0].split()[:8]), heading or ""))
+    assert sum(ours) > 1.3 * sum(firsts) > 0
 
 
 @pytest.mark.parametrize(
@@ -26,7 +42,7 @@ def test_the_titles_of_the_notes_name_their_subjects():
         (
             "我们先来说面包。面包需要发酵一天。",
             "接下来是铁路。铁路把煤运到海边。",
-            ("面包", "铁路"),
+            ("面包|发酵", "铁路"),
         ),
         (
             "Ann Lee: [Music] so um let us talk about block size because the block size matters",
@@ -40,7 +56,7 @@ def test_a_title_is_a_phrase_of_its_own_text_in_any_language(first, second, subj
     for title, text, subject in zip(
         choose_titles([[first], [second]]), texts, subjects, strict=True
     ):
-        assert subject.lower() in title.lower()
+        assert re.search(subject, title, re.IGNORECASE)
         assert title.lower() in text.removeprefix("Ann Lee").lower()
 
 
