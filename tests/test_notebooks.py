@@ -49,18 +49,19 @@ def test_the_ranking_changes_with_k_as_the_text_says(tmp_path):
     assert shown == ["image/png"] * 2
 
 
-def test_an_uploaded_zip_becomes_a_model(tiny_overrides, tmp_path):
-    overrides = {**tiny_overrides, "model.hidden": 16, "train.epochs": 2}
-    shutil.copytree(overrides.pop("data.path"), tmp_path / "zipped" / "My documents")
+def test_an_uploaded_zip_becomes_an_adapted_model(tiny_corpus, tmp_path):
+    shutil.copytree(tiny_corpus, tmp_path / "zipped" / "My documents")
     (tmp_path / "zipped" / "__MACOSX").mkdir()
     shutil.make_archive(tmp_path / "mine", "zip", tmp_path / "zipped")
+    overrides = {"data.splitter": "lines", "train.decay_steps": 3}
     printed, shown = execute(OWN, tmp_path, FOLDER="mine.zip", OVERRIDES=overrides)
-    runs = [json.loads(path.read_text()) for path in sorted(tmp_path.glob("runs/*/*/results.json"))]
-    best = min(runs, key=lambda results: results["validation"]["pk"])
-    method = best["config"]["method"]
-    assert f"{method}: validation P_k {100 * best['validation']['pk']:.1f}" in printed
-    with zipfile.ZipFile(tmp_path / f"{method}_model.zip") as archive:
-        assert json.loads(archive.read("model.json"))["method"] == method
+    results = json.loads((tmp_path / "runs/mine/results.json").read_text())
+    assert results["config"]["train"]["init_from"] == "shipped"
+    assert results["config"]["data"]["path"].endswith("My documents")
+    assert f"Test P_k: {100 * results['test']['pk']:.1f}" in printed
+    assert ": The town stands" in printed
+    with zipfile.ZipFile(tmp_path / "adapted_model.zip") as archive:
+        assert json.loads(archive.read("model.json"))["method"] == "any_genre"
     assert shown == ["text/html"]
 
 

@@ -2,6 +2,7 @@
 
 import bisect
 import dataclasses
+import functools
 import numbers
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -17,8 +18,11 @@ from seg_jax.segmenting.reading import Reading
 from seg_jax.segmenting.segment import Segment
 
 _OPTIONS = [f.name for f in dataclasses.fields(Options) if not f.name.endswith("_seconds")]
+_JOINT = " > "
 _LINE_START = regex.compile(r"(?<=[\r\n])[^\r\n]")
-_WORD_START = regex.compile(r"(?<=\s)\S|[\p{Han}\p{Hiragana}\p{Katakana}]")
+_WORD_START = regex.compile(
+    r"(?<=\s)\S|[\p{Han}\p{Hiragana}\p{Katakana}]|(?=\p{Line_Break=Complex_Context})\p{L}"
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -28,6 +32,18 @@ class Chunk:
     start: int
     text: str
     context: dict[str, str]
+
+    def added_to(self, given: Mapping[str, Any]) -> dict[str, str]:
+        """What to add to its text's metadata, which may be that of a larger chunk."""
+        added = {key: value for key, value in self.context.items() if key not in given}
+        for key in self.context.keys() & {"headings", "table_header"}:
+            if isinstance(given.get(key), str):
+                added[key] = self.context[key]
+        if "headings" in added and "headings" in given:
+            outer, first = given["headings"].split(_JOINT), added["headings"].split(_JOINT)[0]
+            above = outer[: outer.index(first)] if first in outer else []
+            added["headings"] = _JOINT.join([*above, added["headings"]])
+        return added
 
 
 def load_reader(model: str | os.PathLike[str] | None, trust_code: bool) -> Reader:
@@ -39,7 +55,7 @@ def checked_options(given: Mapping[str, Any], others: Iterable[str]) -> Options:
     for name in given:
         if name not in _OPTIONS:
             raise InputError(
-                f"{name} has no meaning here: cuts follow the topics, and no text is dropped. "
+                f"{name} has no meaning here, where plain text is cut at its changes of topic. "
                 f"Leave it out. The arguments are {', '.join([*others, *_OPTIONS])}."
             )
     return Options(**given)
@@ -83,7 +99,7 @@ class Chunker:
     def _context(self, segment: Segment) -> dict[str, str]:
         context = {
             "topic": segment.topic,
-            "headings": " > ".join(segment.headings),
+            "headings": _JOINT.join(segment.headings),
             "table_header": segment.table_header,
             "title": segment.title if self.options.titles else None,
         }
@@ -92,7 +108,7 @@ class Chunker:
     def _overlap_start(
         self, reading: Reading, floor: int, segment: Segment, limits: Options
     ) -> int:
-        """The earliest start above `floor`: of a unit, or else of a line, or else of a word."""
+        """The earliest start from `floor` on: of a unit, or else of a line, or else of a word."""
         text, starts, end = reading.units.text, reading.units.starts, segment.start
         special = limits.count_tokens("") if limits.max_tokens else 0
 
@@ -102,10 +118,9 @@ class Chunker:
             return size <= self.overlap and limits.fits(text[start : segment.end])
 
         def candidates() -> Iterable[Sequence[int]]:
-            yield starts[slice(*starts.searchsorted([floor + 1, end]))].tolist()
-            if not fits(floor):  # Or else no part of a unit is needed.
-                for pattern in (_LINE_START, _WORD_START):
-                    yield [match.start() for match in pattern.finditer(text, floor + 1, end)]
+            yield starts[slice(*starts.searchsorted([floor, end]))].tolist()
+            for pattern in (_LINE_START, _WORD_START):
+                yield [match.start() for match in pattern.finditer(text, floor, end)]
 
         for points in candidates():
             index = bisect.bisect_left(points, True, key=fits)
@@ -115,7 +130,7 @@ class Chunker:
 
     def _chunks(self, reading: Reading, limits: Options) -> list[Chunk]:
         name = "max_tokens" if limits.max_tokens else "max_chars"
-        packed, chunks, floor = limits, list[Chunk](), 0
+        packed, chunks, floor = None, list[Chunk](), 0
         if self.overlap and (limit := getattr(limits, name)):
             room: dict[str, Any] = {name: max(limit - self.overlap, 1)}
             packed = dataclasses.replace(limits, **room, min_chars=None, mean_chars=None)
@@ -125,7 +140,7 @@ class Chunker:
             start = segment.start
             if self.overlap and chunks:
                 start = self._overlap_start(reading, floor, segment, limits)
-            floor, text = max(start, segment.start - 1), reading.units.text[start : segment.end]
+            floor, text = segment.start, reading.units.text[start : segment.end]
             if self.strip:
                 start, text = start + len(text) - len(text.lstrip()), text.strip()
             chunks.append(Chunk(start, text, self._context(segment)))
@@ -136,8 +151,12 @@ class Chunker:
         if not (limit := self.options.max_tokens):
             return self._chunks(reading, self.options)
         count, room = self.options.count_tokens, limit
+        # A call to it may cost money, and most chunks come again in the next round.
+        titles = self.options.titles and functools.cache(self.options.titles)
         while True:
-            chunks = self._chunks(reading, dataclasses.replace(self.options, max_tokens=room))
+            chunks = self._chunks(
+                reading, dataclasses.replace(self.options, max_tokens=room, titles=titles)
+            )
             sizes = [(max(map(count, embedded(chunk))), chunk) for chunk in chunks]
             added = [size - count(chunk.text) for size, chunk in sizes if size > limit]
             if not added:

@@ -67,7 +67,7 @@ class SegJaxTextSplitter(TextSplitter):
         documents = []
         for chunks, given in zip(by_text, metadatas or [{}] * len(texts), strict=True):
             for chunk in chunks:
-                metadata = chunk.context | copy.deepcopy(given)
+                metadata = copy.deepcopy(given) | chunk.added_to(given)
                 if self._add_start_index:
                     metadata["start_index"] = chunk.start
                 documents.append(Document(chunk.text, metadata=metadata))

@@ -1,6 +1,7 @@
 """A LlamaIndex node parser. It needs the `llama-index` extra."""
 
 import os
+import pickle
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,6 +12,7 @@ from llama_index.core.node_parser.node_utils import build_nodes_from_splits, def
 from llama_index.core.schema import BaseNode, MetadataMode, TextNode
 from llama_index.core.utils import get_tokenizer
 
+from seg_jax import storage
 from seg_jax.errors import InputError
 from seg_jax.integrations.chunks import (
     Chunk,
@@ -74,6 +76,17 @@ class SegJaxNodeParser(NodeParser):
     def class_name(cls) -> str:
         return "SegJaxNodeParser"
 
+    def __getstate__(self) -> dict[str, Any]:
+        """LlamaIndex would drop all the options, from the copy and from this parser too."""
+        try:
+            pickle.dumps(self.options)
+        except (pickle.PicklingError, AttributeError, TypeError) as error:
+            raise InputError(
+                "A worker can't be sent this parser's tokenizer or titles. Define the function "
+                "with def, at the top of a module."
+            ) from error
+        return super().__getstate__()
+
     @field_serializer("options")
     def _describe_functions(self, options: dict[str, Any]) -> dict[str, Any]:
         """In place of a function, enough to tell it from another."""
@@ -81,6 +94,9 @@ class SegJaxNodeParser(NodeParser):
         for name in _FUNCTIONS:
             if (function := options.get(name)) is not None:
                 described[name] = {"name": getattr(function, "__name__", type(function).__name__)}
+                if code := getattr(function, "__code__", None):
+                    parts = code.co_code, code.co_consts, code.co_names
+                    described[name]["code"] = storage.digest(repr(parts))[:16]
         if (tokenizer := options.get("tokenizer")) is not None:
             count = Options(max_tokens=1, tokenizer=tokenizer).count_tokens
             described["tokenizer"]["counts"] = list(map(count, _PROBE.split(",")))
@@ -109,7 +125,7 @@ class SegJaxNodeParser(NodeParser):
             return max(count(probe.get_metadata_str(mode)) for mode in _SHOWN_TO_MODELS)
 
         def fill(node: TextNode, chunk: Chunk) -> TextNode:
-            context = {key: value for key, value in chunk.context.items() if key not in inherited}
+            context = chunk.added_to(inherited)
             node.text, node.metadata = chunk.text, inherited | context
             # Context that would take over half of the room is kept, but not shown to models.
             is_long = limit and context and 2 * size(context) > limit + size({})

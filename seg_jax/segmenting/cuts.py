@@ -5,6 +5,7 @@ import enum
 import itertools
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Float
@@ -26,6 +27,20 @@ class Violation(enum.IntEnum):
     BELOW_HEADER = 5
     AT_SPACE = 6
     ANYWHERE = 7
+
+
+class Gaps(NamedTuple):
+    """The gap before each unit.
+
+    Attributes:
+        gains: By how much a cut there passes the threshold.
+        is_open: Whether it may be cut where no limit forces that.
+        is_candidate: Whether it may be cut at all.
+    """
+
+    gains: Float[np.ndarray, " n"]
+    is_open: Bool[np.ndarray, " n"]
+    is_candidate: Bool[np.ndarray, " n"]
 
 
 _UNIT_COST = 1 << 53  # The integer cost that stands for a probability of 1.
@@ -133,16 +148,16 @@ def _positions(units: Units, offsets: list[int], options: Options) -> tuple[list
     """Where each offset lies, and the least length of a segment, in characters or milliseconds."""
     if not options.min_seconds or not (timeline := units.timeline):
         return offsets, options.min_chars or 0
-    inner = (timeline.times(offset, offset + 1)[0] for offset in offsets[1:-1])
-    times = itertools.accumulate([0, *inner, timeline.duration], lambda a, b: max(a or 0, b or 0))
-    return [round(1000 * (time or 0)) for time in times], round(1000 * options.min_seconds)
+    assert timeline.span
+    starts = [timeline.times(offset, offset + 1)[0] or 0 for offset in offsets[:-1]]
+    times = itertools.accumulate([*starts, timeline.span[1]], max)
+    return [round(1000 * time) for time in times], round(1000 * options.min_seconds)
 
 
 def choose_cuts(
     units: Units,
     known_to_fit: set[int],
-    gains: Float[np.ndarray, " n"],
-    open_to_cuts: Bool[np.ndarray, " n"],
+    gaps: Gaps,
     options: Options,
     packed: Options,
 ) -> list[int]:
@@ -151,17 +166,16 @@ def choose_cuts(
     Args:
         units: The text and its units.
         known_to_fit: As `fitted` gives them.
-        gains: For each unit, by how much a cut before it passes the threshold.
-        open_to_cuts: Whether each may start a segment that no limit has forced.
+        gaps: What is known of a cut before each unit.
         options: The limits, and any number of segments.
-        packed: The same, or with lower limits. Those hold too, but force no cut inside a unit.
+        packed: The same, or with lower limits. Those hold too, but not between two candidates.
     """
     text = units.text
-    gaps = zip(units.starts.tolist(), gains.tolist(), open_to_cuts, strict=True)
+    columns = (column[gaps.is_candidate].tolist() for column in (units.starts, *gaps[:2]))
     costs = {
         # Less one, so that a probability that only equals the threshold is not cut.
         start: 1 - round(gain * _UNIT_COST) + (0 if is_open else _COSTS[Violation.INSIDE_PARAGRAPH])
-        for start, gain, is_open in gaps
+        for start, gain, is_open in zip(*columns, strict=True)
     }
     if options.max_chars or options.max_tokens:
         costs |= {
@@ -171,7 +185,7 @@ def choose_cuts(
     costs |= {0: 0, len(text): 0}
     offsets = sorted(costs)
     by_chars = earliest_points(np.diff(offsets), packed.max_chars or len(text))
-    available = int(open_to_cuts.sum()) if options.unit == "paragraph" else len(units)
+    available = int(gaps.is_open.sum()) if options.unit == "paragraph" else len(units)
     positions, shortest = _positions(units, offsets, options)
 
     def solve(earliest: np.ndarray) -> Path:

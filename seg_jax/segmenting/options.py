@@ -113,7 +113,9 @@ class Options:
         if self.min_chars and self.min_seconds:
             raise InputError("min_chars and min_seconds each set the least length. Give one.")
         if (self.min_seconds or 0) > (self.mean_seconds or math.inf):
-            raise InputError(f"mean_seconds is under the least, {self.min_seconds:g}. Raise it.")
+            raise InputError(
+                f"mean_seconds is under a segment's least length, {self.min_seconds:g}. Raise it."
+            )
         if self.titles is not None and not callable(self.titles):
             raise InputError(
                 f"titles is {self.titles!r:.40}, but must be a function from a text to its title."
@@ -151,19 +153,19 @@ class Options:
 
     def check_times(self, units: "Units") -> None:
         """Refuses lengths in seconds for a text that has no times."""
-        is_timed = units.timeline and units.timeline.duration is not None
-        for name in _SECONDS if len(units) and not is_timed else ():
-            if getattr(self, name):
+        for name in (name for name in _SECONDS if getattr(self, name) and len(units)):
+            if not units.timeline or not units.timeline.span:
                 other = name.replace("seconds", "chars")
                 raise InputError(
                     f"{name} needs times, and this text lacks them. Give subtitles, Whisper's "
                     f"JSON or units with a start and an end, or use {other}."
                 )
+            units.timeline.check_order()
 
     def wanted_segments(self, units: "Units") -> int | None:
         """How many segments of a text are asked for, if any number is."""
-        if self.mean_seconds and units.timeline:
-            return max(1, round((units.timeline.duration or 0) / max(self.mean_seconds, 1e-3)))
+        if self.mean_seconds and units.timeline and (span := units.timeline.span):
+            return max(1, round((span[1] - span[0]) / max(self.mean_seconds, 1e-3)))
         if self.mean_chars:
             return max(1, round(len(units.text) / self.mean_chars))
         return self.num_segments

@@ -29,13 +29,14 @@ def _why_cut(result: Result, unit: int, options: Options) -> str:
     reading = result.reading
     if reading.units.openings[unit] >= Opening.NUMBERED:
         return "a heading"
-    if reading.gains[unit] > 0 and reading.open_to_cuts[unit]:
-        return (
-            "" if reading.probabilities[unit] >= _LIKELY else "the best place for a likely change"
-        )
+    is_likely = reading.probabilities[unit] >= _LIKELY
+    if reading.gains[unit] > 0 and reading.open_to_cuts[unit] and is_likely:
+        return ""
     if options.wanted_segments(reading.units):
         return "to give the number or length asked for"
-    return "to keep within the limit"
+    if reading.gains[unit] <= 0 or not reading.open_to_cuts[unit]:
+        return "to keep within the limit"
+    return "over the threshold" if reading.by_threshold else "the best place for a likely change"
 
 
 def _why_uncut(result: Result, unit: int, options: Options) -> str:
@@ -71,6 +72,11 @@ def _rows(result: Result, segment: Segment, options: Options) -> Iterator[Row]:
             yield Row(text, reading.probabilities[unit], is_open, why)
 
 
+def _label(segment: Segment) -> str:
+    """Its title or, if it opens with several headings, all of those."""
+    return one_line(" \u203a ".join(segment.headings[segment.level - 1 :]) or segment.title)
+
+
 def _names(sources: Sequence[str]) -> list[str]:
     """Each file's own name, with as many of its folders as tell it from its namesakes."""
     paths = [PurePath("Standard input" if s == STANDARD_INPUT else s).parts for s in sources]
@@ -103,6 +109,7 @@ def as_html(results: Iterable[Result], request: Request) -> Iterator[str]:
         settings=_settings(request),
         options=request.options,
         rows=lambda result, segment: _rows(result, segment, request.options),
+        label=_label,
         times=times,
         one_line=one_line,
     )

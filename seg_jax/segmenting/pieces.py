@@ -58,17 +58,19 @@ class Pieces:
         for edge in (start, end):
             index = bisect.bisect(tables, edge, key=lambda table: table.end)
             if index < len(tables) and tables[index].start < edge:
-                return tables[index].header
+                return tables[index].words
         return None
 
     def _title(self, text: str, titler: Titler, index: int) -> str | Callable[[], str]:
-        if not self.write_title:
+        if not self.write_title or not text.strip():
             return functools.partial(titler.title, index)
         if not isinstance(title := self.write_title(text), str):
             raise InputError(f"The titles function returned {title!r:.40}. Return a str.")
         return title.strip()
 
-    def _segments(self, edges: Sequence[int], places: Sequence[Place]) -> list[Segment]:
+    def _segments(
+        self, edges: Sequence[int], places: Sequence[Place], sections: Sequence[list[Segment]] = ()
+    ) -> list[Segment]:
         """Neighbours that each run from the piece at one of those indices to that at the next."""
         offsets, timeline = [self.offsets[edge] for edge in edges], self.units.timeline
         titler, segments = Titler(self.units, offsets), list[Segment]()
@@ -85,6 +87,7 @@ class Pieces:
                 headings=headings,
                 title=headings[-1] if place.is_headed else self._title(text, titler, index),
                 table_header=self._table_header(start, end),
+                sections=tuple(sections[index]) if sections else (),
             )
             segments.append(segment)
         return segments
@@ -106,16 +109,8 @@ class Pieces:
             # The text between a heading and the next one below it is a section without a heading.
             inherited = max(place.inherited, min(len(path), level - 1))
             own.append(Place(path, inherited, len(path), level))
-        spans = itertools.pairwise(edges)
-        return [
-            _with_sections(segment, self._nested(*span, level + 1))
-            for segment, span in zip(self._segments(edges, own), spans, strict=True)
-        ]
+        inner = [self._nested(*span, level + 1) for span in itertools.pairwise(edges)]
+        return self._segments(edges, own, inner)
 
     def outline(self) -> list[Segment]:
         return self._nested(0, len(self._places), 1) if len(self.units) else []
-
-
-def _with_sections(segment: Segment, sections: Sequence[Segment]) -> Segment:
-    """Unlike `dataclasses.replace`, this does not read the title."""
-    return Segment(**vars(segment) | {"sections": tuple(sections)})

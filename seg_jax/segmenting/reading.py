@@ -6,13 +6,13 @@ import math
 from typing import Self
 
 import numpy as np
-from jaxtyping import Bool, Float
+from jaxtyping import Bool, Float, Int
 
 from seg_jax.decoding.cutting import Cutting
 from seg_jax.decoding.expected_pk import cut_for_pk
 from seg_jax.decoding.output import Output
 from seg_jax.decoding.peaks import gather_peaks
-from seg_jax.segmenting.cuts import choose_cuts, fitted
+from seg_jax.segmenting.cuts import Gaps, choose_cuts, fitted
 from seg_jax.segmenting.options import Options
 from seg_jax.segmenting.pieces import Pieces
 from seg_jax.segmenting.segment import Segment
@@ -80,30 +80,42 @@ class Reading:
         by_unit = gains, is_open, introduced, strengths
         return cls(units, probabilities, output.topics, *by_unit, cutting.threshold, is_plain)
 
-    def _with_subtopics(self, options: Options) -> PerUnit:
-        """The gains, with small ones at the likeliest changes inside each topic that is too long.
+    def _subtopics(self, first: int, end: int, excess: float) -> Int[np.ndarray, " cuts"]:
+        """The likeliest changes inside a topic that has so many times the limit.
 
         The fewest cuts that a limit needs would fall where a segment is full, whatever is said.
         """
-        units, gains = self.units, self.gains.copy()
-        allowed = self.open_to_cuts & ~units.follows_label & ~self.is_introduced
-        edges, offsets = np.flatnonzero(gains[1:] > 0) + 1, np.append(units.starts, len(units.text))
-        for first, end in itertools.pairwise([0, *edges.tolist(), len(units)]):
-            if (excess := options.share_of_limit(units.text[offsets[first] : offsets[end]])) > 1:
-                inner = slice(first + 1, end)
-                parts = min(math.ceil(excess / _SUBTOPIC_SHARE), 1 + int(allowed[inner].sum()))
-                cuts = first + 1 + cut_for_pk(self.probabilities[inner], 0.5, parts, allowed[inner])
-                gains[cuts] = (1 + self.probabilities[cuts]) / 100
-        return gains
+        inner = slice(first + 1, end)
+        allowed = (
+            self.open_to_cuts[inner] & ~self.units.follows_label[inner] & ~self.is_introduced[inner]
+        )
+        parts = min(math.ceil(excess / _SUBTOPIC_SHARE), 1 + int(allowed.sum()))
+        return first + 1 + cut_for_pk(self.probabilities[inner], 0.5, parts, allowed)
 
     def pieces(self, options: Options, packed: Options | None = None) -> Pieces:
-        """The text, cut as the options ask. `choose_cuts` describes `packed`."""
+        """The text, cut as the options ask.
+
+        `packed` has lower limits, for the parts of any topic that the options' own must divide.
+        """
         units, known_to_fit = fitted(self.units, options)
-        packed, gains = packed or options, self.gains
-        if (packed.max_chars or packed.max_tokens) and not self.by_threshold and len(units):
-            gains = gains if options.wanted_segments(units) else self._with_subtopics(packed)
-        choice = gains, self.open_to_cuts, options, packed
-        offsets = choose_cuts(units, known_to_fit, *choice) if len(units) else [0]
+        gains, is_candidate = self.gains.copy(), np.ones(len(units), bool)
+        if not (options.max_chars or options.max_tokens) or options.wanted_segments(units):
+            packed = None
+        elif len(units) and (packed or not self.by_threshold):
+            edges = np.flatnonzero((self.open_to_cuts & (gains > 0))[1:]) + 1
+            starts = np.append(units.starts, len(units.text))
+            for first, end in itertools.pairwise([0, *edges.tolist(), len(units)]):
+                if (excess := options.share_of_limit(units.text[starts[first] : starts[end]])) <= 1:
+                    is_candidate[first + 1 : end] = not packed
+                elif not self.by_threshold:
+                    cuts = self._subtopics(first, end, excess)
+                    gains[cuts] = (1 + self.probabilities[cuts]) / 100
+        gaps = Gaps(gains, self.open_to_cuts, is_candidate)
+        offsets = (
+            choose_cuts(units, known_to_fit, gaps, options, packed or options)
+            if len(units)
+            else [0]
+        )
         return Pieces(
             units, offsets, self.probabilities, self.strengths, self.topics, options.titles
         )

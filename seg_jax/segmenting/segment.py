@@ -5,25 +5,34 @@ from collections.abc import Callable
 from typing import Any
 
 
+class _Pending:
+    """Holds a function where `vars` does not show it, so that all it shows is plain data."""
+
+    __slots__ = ("_pending",)
+
+
 class _Deferred:
     """A field that may be given a function in place of its value, to call when it is first read."""
 
     def __set_name__(self, owner: type, name: str) -> None:
         self._name = name
 
-    def __set__(self, instance: object, value: str | Callable[[], str]) -> None:
-        vars(instance)[self._name] = value
+    def __set__(self, instance: _Pending, value: str | Callable[[], str]) -> None:
+        if callable(value):
+            object.__setattr__(instance, "_pending", value)
+        else:
+            vars(instance)[self._name] = value
 
-    def __get__(self, instance: object, owner: type | None = None) -> str:
+    def __get__(self, instance: _Pending | None, owner: type | None = None) -> str:
         if instance is None:
             return ""  # The field's default.
-        if callable(value := vars(instance)[self._name]):
-            vars(instance)[self._name] = value = value()
-        return value
+        if self._name not in vars(instance):
+            vars(instance)[self._name] = getattr(instance, "_pending", str)()
+        return vars(instance)[self._name]
 
 
 @dataclasses.dataclass(frozen=True)
-class Segment:
+class Segment(_Pending):
     """A run of text on one topic.
 
     Attributes:

@@ -38,7 +38,8 @@ class Block:
         text: A heading's words, or else its last line without white space at the ends.
         level: That of a marked heading, from 1.
         width: The length of its longest line.
-        header: A table's header row. Its other rows start at the offset `body`.
+        words: A marked heading as a reader sees it, or a table's header row.
+        body: The offset of the row below a table's header.
     """
 
     start: int
@@ -49,7 +50,7 @@ class Block:
     level: int = 0
     width: int = 0
     lines: int = 1
-    header: str = ""
+    words: str = ""
     body: int = 0
 
 

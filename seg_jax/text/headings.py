@@ -36,10 +36,10 @@ class Heading:
 
     @classmethod
     def of(cls, block: Block) -> Self:
-        words = " ".join(block.text.split())
         if block.opening == Opening.MARKED:
+            words = " ".join((block.words.strip() or block.text).split())
             return cls(block.start, words, min(block.level, DEEPEST_MARKED))
-        words = words.strip("*_# ")
+        words = " ".join(block.text.split()).strip("*_# ")
         if block.opening == Opening.NUMBERED:
             return cls(block.start, words, DEEPEST_MARKED + _numbered_rank(words))
         return cls(block.start, words, DEEPEST_NUMBERED + 1)

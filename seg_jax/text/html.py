@@ -3,14 +3,16 @@
 import bisect
 import copy
 import functools
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from seg_jax.errors import InputError
 from seg_jax.text.blocks import Block, Opening, find_lines
 from seg_jax.text.layout import Layout
 
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
-_WIDEST_ROW = 300  # A table with a longer row lays out a page, and holds its prose.
+_TABLE_PARTS = ("tr", "th", "td")
+_WIDEST_ROW = 300  # A table with a longer row, and no header, lays out a page and holds its prose.
 
 
 @functools.cache
@@ -33,7 +35,7 @@ def _config() -> Any:
     no_columns: Any = dict.fromkeys(("table", "tr", "td", "th"))
     return ParserConfig(
         css,
-        annotation_rules={tag: [tag] for tag in (*_HEADINGS, "pre", "table", "th")},
+        annotation_rules={tag: [tag] for tag in (*_HEADINGS, "pre", "table", *_TABLE_PARTS)},
         custom_html_tag_handler_mapping=CustomHtmlTagHandlerMapping(no_columns, no_columns),
     )
 
@@ -54,6 +56,22 @@ def _render(page: str) -> Any:
         raise InputError("its tags are nested too deeply. Close those that are open.") from error
 
 
+class _Element(NamedTuple):
+    """It has the lines from `first` to `last`, of those that are not blank."""
+
+    tag: str
+    first: int
+    last: int
+
+
+def _header(inner: Sequence[_Element]) -> _Element | None:
+    """A table's first row, if it has only header cells. Each element follows those inside it."""
+    for index, element in enumerate(inner):
+        if element.tag == "tr":
+            return element if index and all(cell.tag == "th" for cell in inner[:index]) else None
+    return None
+
+
 def html_layout(page: str) -> Layout:
     """The layout of a page's text. Each line is a paragraph, a list item or a row."""
     rendered = _render(page)
@@ -65,26 +83,30 @@ def html_layout(page: str) -> Layout:
             blocks.append(line)
         follows = line.kind != "blank"
     ends, is_taken = [block.end for block in blocks], [False] * len(blocks)
-    header_cells = dict[int, int]()  # By line.
+    table_parts: list[_Element] = []
     # Inner elements come first, so a table that holds a heading is not kept whole.
     for start, end, tag in rendered.get_annotations() if rendered else ():
         start, end = end - len(text[start:end].lstrip()), start + len(text[start:end].rstrip())
         first, last = bisect.bisect(ends, start), min(bisect.bisect_left(ends, end), len(ends) - 1)
+        if tag in _TABLE_PARTS:
+            table_parts += [_Element(tag, first, last)] * (start < end)
+            continue
+        header = None
+        if tag == "table":
+            own = bisect.bisect_left(table_parts, first, key=lambda part: part.last)
+            header, table_parts[own:] = _header(table_parts[own:]), []
         if start >= end or any(is_taken[first : last + 1]):
             continue
-        if tag == "th":
-            header_cells[first] = header_cells.get(first, 0) + 1
-            continue
         lines = blocks[first : last + 1]
-        if tag == "table" and any(len(line.text) > _WIDEST_ROW for line in lines):
+        if tag == "table" and not header and any(len(line.text) > _WIDEST_ROW for line in lines):
             continue
         block = Block(lines[0].start, lines[-1].end, "whole", " ".join(n.text for n in lines))
         if tag in _HEADINGS:
             block.kind, block.level, block.opening = "heading", _HEADINGS[tag], Opening.MARKED
-        # A caption may stand above the header row. Where each row has such a cell, none is one.
-        for row in range(first, min(first + 2, last)) if tag == "table" else ():
-            if header_cells.get(row, 0) > header_cells.get(row + 1, 0):
-                block.header, block.body = blocks[row].text, blocks[row + 1].start
+            block.words = block.text.removesuffix("¶")  # A link to the heading.
+        if header and header.last < last:
+            block.words = " ".join(line.text for line in blocks[header.first : header.last + 1])
+            block.body = blocks[header.last + 1].start
         blocks[first : last + 1], is_taken[first : last + 1] = (
             [block] * len(lines),
             [True] * len(lines),

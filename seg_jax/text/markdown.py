@@ -19,7 +19,9 @@ if TYPE_CHECKING:
     from markdown_it.token import Token
 
 _MAX_DEPTH = 40  # Of lists and quotes. At its own limit, the parser drops the rest of the file.
-_LONGEST_UNDERLINED = 200
+_LONGEST_UNDERLINED, _LONGEST_HEADING = 200, 1000
+_INLINE_MARKUP = re.compile(r"[*_`\[<&\\{]")
+_HEADING_ID = re.compile(r"\{#[^{}]*\}$")
 _INVISIBLE = "\ufeff\u200b\u200e\u200f\f"
 _MAY_BE_MARKUP = re.compile(r'[\s#*+.<=>^_`~-]|"""|\d{1,9}[.)]')
 _ODD_SPACE = re.compile(r"[^\S \t]")
@@ -111,6 +113,21 @@ def _markup_of(tokens: Sequence["Token"], lines: Sequence[str]) -> Iterator[Mark
             yield Markup(first, last, "rule")
 
 
+@functools.cache
+def _inline_parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    return MarkdownIt("commonmark")
+
+
+def _as_seen(heading: str) -> str:
+    """A heading's words, without emphasis, links' targets, images, tags or an id."""
+    if not _INLINE_MARKUP.search(heading := heading[:_LONGEST_HEADING]):
+        return heading
+    parts = _inline_parser().parseInline(_HEADING_ID.sub("", heading))[0].children or ()
+    return "".join(part.content for part in parts if part.type in ("text", "code_inline"))
+
+
 def _is_plain(line: str) -> bool:
     """Whether a line's letters can play no part in the structure."""
     has_mark = "|" in line or "<" in line or "-->" in line
@@ -147,8 +164,9 @@ def with_markup(text: str, lines: list[Block]) -> list[Block]:
         block = Block(lines[first].start, lines[last].end, markup.kind, lines[last].text)
         if markup.kind == "heading":
             block.text, block.level, block.opening = markup.words, markup.level, Opening.MARKED
+            block.words = _as_seen(markup.words)
         elif markup.kind == "whole" and markup.words:
-            block.header, block.body = markup.words, lines[min(first + 2, last)].start
+            block.words, block.body = markup.words, lines[min(first + 2, last)].start
         blocks += [*lines[position:first], block]
         position = last + 1
     return blocks + lines[position:]

@@ -3,7 +3,12 @@
 import bisect
 import dataclasses
 import functools
+import itertools
 from collections.abc import Sequence
+
+from seg_jax.errors import InputError
+
+_MOST_OVERLAP = 60  # Seconds by which speakers may talk over one another.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,10 +42,23 @@ class Timeline:
         return min(index + is_past, len(self.offsets) - 1)
 
     @functools.cached_property
-    def duration(self) -> float | None:
-        """The time at which all has been said, or None if some utterance has no times."""
-        ends = [said.end for said in self.utterances if said.end is not None]
-        return max(ends) if ends and len(ends) == len(self.utterances) else None
+    def span(self) -> tuple[float, float] | None:
+        """When the first utterance starts and the last ends, or None if some have no times."""
+        times = [
+            (u.start, u.end) for u in self.utterances if u.start is not None and u.end is not None
+        ]
+        if not times or len(times) < len(self.utterances):
+            return None
+        return times[0][0], max(end for _, end in times)
+
+    def check_order(self) -> None:
+        """Refuses times that go far back, as where two recordings have been joined."""
+        for earlier, later in itertools.pairwise(self.utterances):
+            if (earlier.start or 0) - (later.start or 0) > _MOST_OVERLAP:
+                raise InputError(
+                    f"the times go back from {earlier.start:g} to {later.start:g} seconds, at "
+                    f"{later.text[:30]!r}. Put the cues in order, or part the recordings."
+                )
 
     def speaker(self, start: int) -> str | None:
         return self.utterances[self._first(start)].speaker

@@ -99,7 +99,7 @@ def _from_rows(layout: Layout, rows: Sequence[tuple[int, ...]]) -> Units:
     table[:1, 0] = 0
     columns = table[:, 0], table[:, 1:3], table[:, 3] > 0, table[:, 4], table[:, 5] > 0
     headings = [Heading.of(b) for b in layout.blocks if b.opening >= Opening.TITLE and b.text]
-    tables = [block for block in layout.blocks if block.header]
+    tables = [block for block in layout.blocks if block.body]
     return Units(layout.text, layout.visible, *columns, layout.timeline, headings, tables)
 
 

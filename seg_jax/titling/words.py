@@ -20,6 +20,8 @@ _LETTERS = rf"[\w--_--{_UNSPACED}]++"
 _WORD = regex.compile(
     rf"([{_UNSPACED}&&\w]++)|({_LETTERS}(?:['\u2019./&_-]{_LETTERS})*+)", regex.V1
 )
+# Before a mark or a Thai vowel that follows its consonant, or after one that is written first.
+_INSIDE_SYLLABLE = regex.compile(r" (?=[\p{M}\u0e30-\u0e33\u0e45])|(?<=[\u0e40-\u0e44]) ")
 # A speaker's name, a sound in a subtitle, a tag, a link's target, or an address.
 _NOT_SAID = regex.compile(
     r"\A(?:[\p{Lu}\p{Lo}][\w.'()-]{0,20}+ ?){1,4}(?:: |\uff1a)(?=.)|\[\w++\](?!\()|</?\w++>"
@@ -30,7 +32,8 @@ _NOT_SAID = regex.compile(
 def _pieces(run: str) -> list[str]:
     """The words of a script that has no spaces, as the tokenizer has them."""
     pieces = [piece for p in tokenizer().encode(run, out_type=str) if (piece := p.lstrip("\u2581"))]
-    return pieces if "".join(pieces) == run else regex.findall(r"\X", run)
+    pieces = pieces if "".join(pieces) == run else list(run)
+    return _INSIDE_SYLLABLE.sub("", " ".join(pieces)).split()
 
 
 def _words(sentence: str) -> Iterator[tuple[str, int]]:

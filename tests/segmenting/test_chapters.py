@@ -97,6 +97,11 @@ def test_lengths_in_seconds_follow_the_clock_and_not_the_characters():
     found = segmenter.segment_units(units, threshold=0, min_seconds=50)
     assert [s.start_time for s in found] == [0, 60, 120, 180, 240]
     assert len(segmenter.segment_units(units, mean_seconds=75)) == 4
+    late = [{**unit, "start": unit["start"] + 3600, "end": unit["end"] + 3600} for unit in units]
+    assert len(segmenter.segment_units(late, mean_seconds=75)) == 4
+    assert len(segmenter.segment_units(late, threshold=0, min_seconds=50)) == 5
+    with pytest.raises(seg_jax.InputError, match="go back from 240 to 0 seconds, at 'Sourdough"):
+        segmenter.segment_units(units * 2, min_seconds=5)
     with pytest.raises(seg_jax.InputError, match=r"min_seconds needs times.*use min_chars"):
         segmenter.segment_units([*units, "Untimed."], min_seconds=5)
 

@@ -146,7 +146,7 @@ def test_langchains_constructors_count_tokens(splitter, tiny_encoder, monkeypatc
     )
     monkeypatch.setattr(tiktoken, "get_encoding", lambda name: by_byte)
     own = splitter.from_tiktoken_encoder(chunk_size=60, chunk_overlap=30, threshold=1)
-    assert own.split_text(TRADE) == [TRADE[:29]] * 2 + [TRADE[:58]] * 2
+    assert own.split_text(TRADE) == [TRADE[:29]] + [TRADE[:58]] * 3
     assert splitter.from_tiktoken_encoder(threshold=1).split_text(TRADE) == [TRADE]
 
 
@@ -211,3 +211,29 @@ def test_json_names_a_function_and_asks_for_it_back(parser, core):
     first, second = ([n.text for n in p([core.Document(text=NOTES)])] for p in (by_word, again))
     assert first == second
     assert max(len(text.split()) for text in first) <= 40
+
+
+def test_an_overlap_divides_nothing_that_fits(splitter):
+    assert splitter(chunk_size=120, chunk_overlap=60, threshold=1).split_text(TRADE) == [TRADE]
+    assert len(splitter(chunk_size=60, chunk_overlap=40, num_segments=2).split_text(TRADE)) == 2
+
+
+def test_a_chunk_that_is_split_again_gets_its_own_headings(splitter):
+    text = "## Queen\n\nShe lays.\n\n### Eggs\n\nThey hatch.\n"
+    chunks = splitter().create_documents(
+        [text] * 2, [{"headings": "Bees > Queen"}, {"headings": [1]}]
+    )
+    assert [c.metadata["headings"] for c in chunks] == [
+        "Bees > Queen",
+        "Bees > Queen > Eggs",
+        [1],
+        [1],
+    ]
+
+
+def test_a_function_that_cannot_be_pickled_is_refused_and_not_dropped(parser, core):
+    old, new = parser(titles=lambda text: "old"), parser(titles=lambda text: "new")
+    assert old.to_json() != new.to_json()
+    with pytest.raises(InputError, match="Define the function with def"):
+        pickle.dumps(new)
+    assert new([core.Document(text="Rain falls.")])[0].metadata == {"title": "new"}

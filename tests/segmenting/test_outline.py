@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import json
 import pickle
 
 import numpy as np
@@ -201,3 +202,27 @@ def test_a_users_function_writes_the_titles_that_no_heading_gives():
     assert tree(segmenter.outline(NOTES))[1] == ("Bees", ["Queen", "Workers"])
     with pytest.raises(seg_jax.InputError, match=r"returned 16\. Return a str"):
         segmenter.segment(text, titles=len)
+
+
+def test_a_segments_variables_are_plain_data():
+    (only,) = pieces("Rain falls.").segments()
+    assert json.loads(json.dumps(vars(only)))["text"] == "Rain falls."
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.md", "# **Bread** &amp; [`yeast`](http://a.b) ![badge](c.svg) {#bread}\nText."),
+        ("a.md", "# <a name='b'></a>Bread & yeast\nText."),
+        ("a.html", "<h1>Bread &amp; yeast<a href='#b'>¶</a></h1><p>Text.</p>"),
+    ],
+)
+def test_a_heading_is_its_words_without_markup(name, text):
+    assert pieces(text, name=name).segments()[0].headings == ("Bread & yeast",)
+
+
+def test_a_header_with_paragraphs_in_its_cells_is_whole_above_long_rows():
+    rows = f"<tr><td><p>bolt</p></td><td><p>{'dear ' * 70}</p></td></tr>" * 3
+    page = f"<table><tr><th><p>item</p></th><th><p>price</p></th></tr>{rows}</table>" * 2
+    found = pieces(page, name="a.html", max_chars=500).segments()
+    assert [s.table_header for s in found] == ["item price"] * 6

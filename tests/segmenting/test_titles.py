@@ -82,3 +82,9 @@ def test_any_text_gets_a_short_title_on_one_line(texts):
         assert bool(title) == bool(text.strip())
         assert len(title.splitlines()) <= 1
         assert len(title) <= evidence.MOST_CHARACTERS + 2  # A capital may be three letters.
+
+
+def test_no_thai_word_starts_inside_a_syllable():
+    words = Words.of([["การเดินทางไปดาวอังคารใช้เวลานานและอาหารต้องเตรียมล่วงหน้า"]]).written
+    assert len(words) > 5
+    assert not [word for word in words if re.search("^[\u0e30-\u0e3a]|[\u0e40-\u0e44]$", word)]
