@@ -22,6 +22,7 @@ from seg_jax.batching.retelling import bare, without_names
 from seg_jax.data.document import Document
 from seg_jax.inference.model_files import SHIPPED
 from seg_jax.inference.saved_model import Model
+from seg_jax.metrics.segmentations import lengths_between
 from seg_jax.runtime import compilation
 from seg_jax.runtime.memory import reuse_freed_memory
 
@@ -45,6 +46,13 @@ def stripped(document: Document) -> Document:
     return dataclasses.replace(
         document, text=" ".join(units), spans=np.stack([ends - sizes, ends], 1)
     )
+
+
+def in_chapters(document: Document) -> Document:
+    """With only the boundaries of its highest level."""
+    levels = np.array((document.levels or [1] * len(document.segments))[1:])
+    ends = np.cumsum(document.segments)[np.append(levels == min(levels, default=1), True)]
+    return Document(document.id, document.text, document.spans, lengths_between(ends))
 
 
 def _ours(model: Model, told: bool, documents: Sequence[Document]) -> list[Lengths]:
@@ -97,6 +105,8 @@ def print_scores(systems: dict[str, System], data: Path, split: str) -> None:
     _print_row("mean of the eleven", np.array(means).T)
     for genre in ("talks", "meetings"):
         _print_row(f"{genre}, bare", scores(list(map(stripped, corpora[f"genres/{genre}"]))))
+    nested = [d for d in corpora["genres/documentation"] if len(set((d.levels or ())[1:])) > 1]
+    _print_row("documentation, top level", scores(list(map(in_chapters, nested))))
     for name in UNSEEN if split == "test" else ():
         _print_row(name, scores(read(data / name)))
     for language, columns in sorted(by_language.items(), key=lambda item: -len(item[1])):

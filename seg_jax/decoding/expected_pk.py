@@ -18,6 +18,11 @@ Gaps = Int[np.ndarray, " cuts"]
 
 # Among cuts that cover the same windows, it prefers the fewest, and then the likeliest gaps.
 _TIE_BREAK = 1e-7
+# With a given count, P_k is least if the doubtful cuts lie beside the sure ones, where they cover
+# no further window. That makes slivers, so each covered window earns a reward: the first of these
+# or, to be tidy, the first that leaves few. A sliver has under that share of the mean length.
+_REWARDS, _SLIVER, _MOST_SLIVERS = (0.3, 0.4, 0.5, 0.7, 1.0), 0.15, 0.15
+_PRICE = 0.02  # Without a count, a cut that gains less than this would mostly make a sliver.
 _MAX_DRIFT = 32  # With a given count: how many segments a cut may lie from where it is expected.
 
 
@@ -35,17 +40,22 @@ class _Coverage:
     """What cuts gain. `before` and `through` sum the gains up to a cut's first and last window."""
 
     def __init__(
-        self, probabilities: Probabilities, k: int, allowed: Bool[np.ndarray, " gaps"]
+        self,
+        probabilities: Probabilities,
+        k: int,
+        allowed: Bool[np.ndarray, " gaps"],
+        reward: float,
+        price: float,
     ) -> None:
         log_none = np.cumulative_sum(
             np.log1p(-probabilities.clip(max=1 - 1e-12)), include_initial=True
         )
-        gains = 1 - 2 * np.exp(log_none[k:] - log_none[:-k])
+        gains = reward + 1 - 2 * np.exp(log_none[k:] - log_none[:-k])
         totals, gaps = np.cumulative_sum(gains, include_initial=True), np.arange(len(probabilities))
         self.k = k
         self.before = totals[np.maximum(gaps - k + 1, 0)]
         self.through = totals[np.minimum(gaps + 1, len(gains))]
-        self.bonus = np.where(allowed, _TIE_BREAK * (probabilities - 1.001), -np.inf)
+        self.bonus = np.where(allowed, _TIE_BREAK * (probabilities - 1.001) - price * k, -np.inf)
 
     def best(self) -> Gaps:
         """The best cuts of any number. Each follows a distant one, or shares windows with it."""
@@ -116,6 +126,8 @@ def least_expected_pk(
     k: int,
     cuts: int | None = None,
     allowed: Bool[np.ndarray, " gaps"] | None = None,
+    reward: float = 0,
+    price: float = 0,
 ) -> Gaps:
     """The gaps to cut, in time linear in their number.
 
@@ -124,11 +136,13 @@ def least_expected_pk(
         k: The width of a window, from 2 up.
         cuts: Exactly how many, if that is given. There must be as many allowed gaps.
         allowed: Whether each gap may be cut. By default all may.
+        reward: An extra gain for each window that is covered.
+        price: What each cut costs, as a share of its k windows.
     """
     if not len(probabilities) or cuts == 0:
         return np.zeros(0, int)
     allowed = np.ones(len(probabilities), bool) if allowed is None else allowed
-    coverage = _Coverage(probabilities.astype(float), k, allowed)
+    coverage = _Coverage(probabilities.astype(float), k, allowed, reward, price)
     if cuts is None:
         return coverage.best()
     return coverage.best_near(_expected_cuts(probabilities, allowed, cuts))
@@ -156,15 +170,25 @@ def cut_for_pk(
     threshold: float = 0.5,
     segments: int | None = None,
     allowed: Bool[np.ndarray, " gaps"] | None = None,
+    tidy: bool = False,
 ) -> Gaps:
     """`least_expected_pk`, with the k that the probabilities or a number of `segments` imply.
 
     First all the odds are scaled alike: so that the probabilities sum to the number of boundaries
     if that is given, and otherwise so that `threshold` becomes one half.
+
+    `tidy` gives up a little P_k for fewer slivers.
     """
     probabilities = probabilities.astype(float).clip(1e-9, 1 - 1e-9)
     if segments is not None:
         threshold = _threshold_for_sum(probabilities, segments - 1)
     scaled = _rescaled(probabilities, threshold)
     k = half_mean_length(len(scaled) + 1, segments or 1 + float(scaled.sum()))
-    return least_expected_pk(scaled, k, segments and segments - 1, allowed)
+    if segments is None:
+        return least_expected_pk(scaled, k, None, allowed, price=tidy * _PRICE)
+    for reward in _REWARDS:
+        cuts = least_expected_pk(scaled, k, segments - 1, allowed, reward)
+        lengths = np.diff(cuts, prepend=-1, append=len(scaled))
+        if not tidy or np.mean(lengths < _SLIVER * lengths.mean()) <= _MOST_SLIVERS:
+            break
+    return cuts

@@ -2,11 +2,10 @@
 
 import dataclasses
 import itertools
-import math
 from typing import Self
 
 import numpy as np
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Bool, Float
 
 from seg_jax.decoding.cutting import Cutting
 from seg_jax.decoding.expected_pk import cut_for_pk
@@ -16,6 +15,7 @@ from seg_jax.segmenting.cuts import Gaps, choose_cuts, fitted
 from seg_jax.segmenting.options import Options
 from seg_jax.segmenting.pieces import Pieces
 from seg_jax.segmenting.segment import Segment
+from seg_jax.segmenting.subtopics import subtopic_starts
 from seg_jax.text.blocks import Opening
 from seg_jax.text.headings import DEEPEST_MARKED, DEEPEST_NUMBERED
 from seg_jax.text.units import Units
@@ -27,7 +27,6 @@ _PARAGRAPH_THRESHOLD_SHARE = 0.5
 _TITLE_ODDS = 8  # How much a guessed title raises the odds of a boundary.
 _LONGEST_PARAGRAPH = 40  # Sentences. More than that is text whose paragraphs were lost.
 _BODY_SHARE = 0.8
-_SUBTOPIC_SHARE = 0.5  # Of a limit: the mean size to aim at when a topic must be divided.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -75,22 +74,10 @@ class Reading:
         if not is_plain and len(units) > 1:
             allowed = is_open & ~units.follows_label & ~introduced
             gains = _expected_pk_gains(units, probabilities, allowed, cutting, options)
-        major = 1 if output.major is None else np.concatenate([[1.0], output.major])
-        strengths = probabilities * major * (gains > 0)
+        major = probabilities if output.major is None else np.concatenate([[1.0], output.major])
+        strengths = major * (gains > 0)
         by_unit = gains, is_open, introduced, strengths
         return cls(units, probabilities, output.topics, *by_unit, cutting.threshold, is_plain)
-
-    def _subtopics(self, first: int, end: int, excess: float) -> Int[np.ndarray, " cuts"]:
-        """The likeliest changes inside a topic that has so many times the limit.
-
-        The fewest cuts that a limit needs would fall where a segment is full, whatever is said.
-        """
-        inner = slice(first + 1, end)
-        allowed = (
-            self.open_to_cuts[inner] & ~self.units.follows_label[inner] & ~self.is_introduced[inner]
-        )
-        parts = min(math.ceil(excess / _SUBTOPIC_SHARE), 1 + int(allowed.sum()))
-        return first + 1 + cut_for_pk(self.probabilities[inner], 0.5, parts, allowed)
 
     def pieces(self, options: Options, packed: Options | None = None) -> Pieces:
         """The text, cut as the options ask.
@@ -103,12 +90,15 @@ class Reading:
             packed = None
         elif len(units) and (packed or not self.by_threshold):
             edges = np.flatnonzero((self.open_to_cuts & (gains > 0))[1:]) + 1
+            allowed = self.open_to_cuts & ~units.follows_label & ~self.is_introduced
             starts = np.append(units.starts, len(units.text))
             for first, end in itertools.pairwise([0, *edges.tolist(), len(units)]):
                 if (excess := options.share_of_limit(units.text[starts[first] : starts[end]])) <= 1:
                     is_candidate[first + 1 : end] = not packed
                 elif not self.by_threshold:
-                    cuts = self._subtopics(first, end, excess)
+                    inner = first + 1 + np.flatnonzero(allowed[first + 1 : end])
+                    points = starts[[first, *inner, end]]
+                    cuts = inner[subtopic_starts(points, self.probabilities[inner], excess)]
                     gains[cuts] = (1 + self.probabilities[cuts]) / 100
         gaps = Gaps(gains, self.open_to_cuts, is_candidate)
         offsets = (
@@ -164,7 +154,7 @@ def _expected_pk_gains(
     segments, threshold = options.wanted_segments(units), cutting.threshold
     segments = segments and min(segments, 1 + int(allowed[1:].sum()))
     is_cut = (units.openings >= Opening.NUMBERED) & (probabilities > threshold)
-    is_cut[cut_for_pk(probabilities[1:], threshold, segments, allowed[1:]) + 1] = True
+    is_cut[cut_for_pk(probabilities[1:], threshold, segments, allowed[1:], tidy=True) + 1] = True
     return np.where(is_cut, (1 + probabilities) / 2, (probabilities - 1) / 2)
 
 

@@ -60,3 +60,13 @@ def test_a_saved_model_keeps_its_decoder_and_cuts_raw_text_with_it(tiny_config, 
         cuts = cut_for_pk(np.array(prediction.probabilities), results["threshold"])
         assert list(itertools.accumulate(prediction.predicted))[:-1] == list(cuts + 1)
         assert tuple(len(s.text.splitlines()) for s in segments) == prediction.predicted
+
+
+def test_a_doubtful_cut_is_not_put_beside_a_sure_one():
+    probabilities = np.full(119, 0.002)
+    probabilities[38:41], probabilities[78:81] = 0.6, 0.1
+    assert np.diff(least_expected_pk(probabilities, 20, cuts=2)).item() < 4
+    assert np.diff(least_expected_pk(probabilities, 20, cuts=2, reward=0.5)).item() > 30
+    assert np.diff(cut_for_pk(probabilities, segments=3, tidy=True)).item() > 30
+    probabilities[78:81] = 0.2
+    assert np.diff(cut_for_pk(probabilities, segments=3)).item() > 30

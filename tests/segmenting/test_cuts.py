@@ -53,6 +53,8 @@ def test_a_topic_that_is_too_long_is_divided_where_it_most_likely_changes():
     found = cut(text, faint, "expected_pk", max_chars=150)
     assert [segment.text[:7] for segment in found] == ["Line 00", "Line 04", "Line 08"]
     assert len(cut(text, faint, "expected_pk", max_chars=150, threshold=1)) == 2
+    at_the_ends = [0.2, *[0.01] * 9, 0.2]
+    assert min(len(s.text) for s in cut(text, at_the_ends, "expected_pk", max_chars=150)) > 30
 
 
 def texts(*arguments, **options):
