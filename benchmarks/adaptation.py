@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 
 import seg_jax
+from benchmarks.chunkers import MULTILINGUAL
 from seg_jax.data.splits import load_splits
 from seg_jax.inference.saved_model import Model
 from seg_jax.metrics.scores import score
@@ -31,15 +32,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", type=Path, required=True)
     parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--documents", type=int, nargs="+", default=[5, 10, 20, 40])
-    parser.add_argument("--draws", type=int, default=3, help="random subsets of each size")
+    parser.add_argument("--documents", type=int, nargs="+", default=[5, 10, 20])
+    parser.add_argument("--draws", type=int, default=2, help="random subsets of each size")
     arguments = parser.parse_args()
     reuse_freed_memory()
     corpus = {"data.path": arguments.data, "data.subset": "random"}
     test = load_splits(seg_jax.load_config("configs/adapt.py", corpus).data)["test"]
     print(f"Not adapted: {100 * score(Model.load(arguments.model).predict(test))['pk']:.1f}\n")
     print("| documents | adapted | its time | `fast` | its time |\n" + "| --- " * 5 + "|")
-    starts = {"configs/adapt.py": {"train.init_from": arguments.model}, "configs/fast.py": {}}
+    starts = {
+        "configs/adapt.py": {"train.init_from": arguments.model},
+        "configs/fast.py": {"encoder.name": MULTILINGUAL},
+    }
     for documents in arguments.documents:
         held_out = max(1, documents // 10)  # They count among the user's documents.
         subset = corpus | {

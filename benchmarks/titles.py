@@ -70,7 +70,7 @@ def scores(system: System, documents: Sequence[Document]) -> np.ndarray:
 def _baselines(data: Path) -> dict[str, list[System]]:
     """For each metric, each at its best number of words on a sample of validation."""
     samples = [read(data / "genres" / genre / "validation.jsonl.xz", 1500) for genre in GENRES]
-    chosen = {}
+    chosen: dict[str, list[System]] = {}
     for name, baseline in (("first words", first_words), ("TF-IDF", top_tf_idf)):
         systems = {n: functools.partial(baseline, n) for n in (2, 3, 4, 6, 8)}
         means = [
@@ -79,7 +79,7 @@ def _baselines(data: Path) -> dict[str, list[System]]:
         ]
         counts = [list(systems)[best] for best in np.argmax(means, axis=0)]
         chosen[f"{name} ({' and '.join(map(str, counts))})"] = [systems[n] for n in counts]
-    return dict[str, list[System]](chosen)
+    return chosen
 
 
 def print_scores(corpora: dict[str, list[Document]], baselines: dict[str, list[System]]) -> None:

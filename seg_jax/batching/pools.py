@@ -86,7 +86,7 @@ class Pools:
         return describe(tokens, self.rarities, wanted)._asdict() | {
             "levels": after.astype(np.int32),
             "has_levels": np.full(n, after.max() > 1),
-            "k": np.full(n, half_mean_length(n, segments), np.int32),
+            "k": np.full(n, half_mean_length(n, int(segments)), np.int32),
             "weights": np.full(n, weight, np.float32),
         }
 

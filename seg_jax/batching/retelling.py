@@ -152,7 +152,7 @@ class Retelling:
         document, parts = self._documents[index], []
         kin = self._kin[document.source, document.language]
         longest = random.integers(3, 13)
-        for other in random.choice(kin, min(len(kin), random.integers(2, 7)), replace=False):
+        for other in random.choice(kin, min(len(kin), int(random.integers(2, 7))), replace=False):
             telling = self._tellings[other, Style.WRITTEN]
             section = telling.sections[random.integers(len(telling.sections))]
             parts.append(telling.tokens.take(section[: random.integers(2, longest + 1)]))

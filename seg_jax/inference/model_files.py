@@ -24,7 +24,7 @@ _KEYS = ("method", "model", "encoder", "learned", "threshold", "splitter", "weig
 
 def by_path(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """The leaves of nested dicts, under names such as `layer_0/bias`."""
-    leaves = {}
+    leaves: dict[str, Any] = {}
     for name, value in tree.items():
         path = f"{prefix}{name}"
         leaves |= by_path(value, f"{path}/") if isinstance(value, Mapping) else {path: value}

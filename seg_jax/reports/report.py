@@ -123,7 +123,7 @@ def build(
         main.notes.append(f"{len(folder.unfinished)} unfinished run(s) are left out.")
     if folder.nested:
         main.notes.append(f"{len(folder.nested)} folder(s) of runs need a report of their own.")
-    sections = [
+    sections: list[dict[str, Any]] = [
         _section(comparison, document, data) | {"stem": stem}
         for comparison, stem in zip(comparisons, _stems(comparisons), strict=True)
     ]

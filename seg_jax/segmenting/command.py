@@ -45,7 +45,8 @@ class Command:
 
     def __init__(self, arguments: argparse.Namespace) -> None:
         self._arguments = arguments
-        given = {f.name: getattr(arguments, f.name, None) for f in dataclasses.fields(Options)}
+        names = {field.name for field in dataclasses.fields(Options)}
+        given = {name: value for name, value in vars(arguments).items() if name in names}
         self._needs_times = arguments.format in ("chapters", "vtt")
         if self._needs_times and not (arguments.min_chars and not arguments.min_seconds):
             given["min_seconds"] = max(Options(**given).min_seconds or 0, SHORTEST_SECONDS)

@@ -170,7 +170,9 @@ def choose_cuts(
         options: The limits, and any number of segments.
         packed: The same, or with lower limits. Those hold too, but not between two candidates.
     """
-    text = units.text
+    text, limits = units.text, (options.max_chars, options.max_tokens, options.min_chars)
+    if not (any(limits) or options.min_seconds or options.wanted_segments(units)):
+        return [0, *units.starts[1:][(gaps.is_open & (gaps.gains > 0))[1:]].tolist(), len(text)]
     columns = (column[gaps.is_candidate].tolist() for column in (units.starts, *gaps[:2]))
     costs = {
         # Less one, so that a probability that only equals the threshold is not cut.

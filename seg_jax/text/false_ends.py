@@ -66,6 +66,9 @@ _FOLLOWING = re.compile(r" *(([^\W\d_]*)\S{0,20})")
 # The first part of: "Why?" she asked.
 _SPEECH = re.compile(r" *[\"'\u201e\u201c\u2018\xab\xbb].{0,300}[?!][^\w?!]{1,3}")
 _CAPITAL_FIRST = re.compile(r"[\W_]{0,9}(\w)")
+_LONGEST_LABEL = 24
+_LONG_FORMS = "|".join(re.escape(word[-6:]) for word in sorted(_NEVER_LAST) if len(word) > 5)
+_USUAL_END = re.compile(rf"(?!{_LONG_FORMS})[a-z]{{6}}\. [A-Z]")
 _OPENING = "([{\"'\u201e\u201c\u2018\xab\xbb*_"
 
 
@@ -77,7 +80,7 @@ def is_abbreviation(word: str) -> bool:
 
 def _is_label(text: str, start: int, end: int) -> bool:
     """Whether all that a sentence has so far is a number such as "5.2." or "Section 6."."""
-    if end - start > 24 or not _LABEL.fullmatch(text, start, end):
+    if end - start > _LONGEST_LABEL or not _LABEL.fullmatch(text, start, end):
         return False
     *names, _ = text[start:end].lstrip(" -*•").split()
     return not names or names[0].capitalize() in _LABEL_WORDS
@@ -105,6 +108,8 @@ def _is_cited(sentence: str, word: str, following: str) -> bool:
 
 def is_false_end(text: str, start: int, end: int) -> bool:
     """Whether the sentence from `start` goes on past `end`. All white space must be spaces."""
+    if end - start > _LONGEST_LABEL and _USUAL_END.match(text, end - 7):
+        return False  # Much the quickest.
     match = _FOLLOWING.match(text, end)
     if not match or not match[1]:
         return False

@@ -68,5 +68,5 @@ def test_a_doubtful_cut_is_not_put_beside_a_sure_one():
     assert np.diff(least_expected_pk(probabilities, 20, cuts=2)).item() < 4
     assert np.diff(least_expected_pk(probabilities, 20, cuts=2, reward=0.5)).item() > 30
     assert np.diff(cut_for_pk(probabilities, segments=3, tidy=True)).item() > 30
-    probabilities[78:81] = 0.2
+    probabilities[78:81] = 0.25
     assert np.diff(cut_for_pk(probabilities, segments=3)).item() > 30
