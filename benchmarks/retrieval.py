@@ -186,15 +186,14 @@ def main() -> None:
     lengths = {name: [round(np.diff(spans).mean()) for spans in own] for name, own in cuts.items()}
     whole, asked = "".join(texts), [question.text for question in questions]
     for retriever in arguments.retrievers:
-
-        def score(spans: Spans, retriever: str = retriever) -> np.ndarray:
-            chunks = Document("chunks", whole, spans, (len(spans),))
-            return shares(RETRIEVERS[retriever](chunks, asked), spans, questions)
-
-        print(
-            f"\n{retriever}: the evidence in the first {' / '.join(map(str, BUDGETS))} characters"
-        )
-        found = {name: np.array(list(map(score, own))) for name, own in cuts.items()}
+        found = {name: np.empty((len(own), len(BUDGETS), len(asked))) for name, own in cuts.items()}
+        for index in range(len(arguments.limits)):
+            _VECTORS.clear()  # So what is cached for one limit does not depend on the others.
+            for name, own in cuts.items():
+                chunks = Document("chunks", whole, own[index], (len(own[index]),))
+                scores = RETRIEVERS[retriever](chunks, asked)
+                found[name][index] = shares(scores, own[index], questions)
+        print(f"\n{retriever}: the evidence in the first {BUDGETS[0]} / {BUDGETS[1]} characters")
         print_table(found, lengths, arguments.limits)
 
 

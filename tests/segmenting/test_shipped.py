@@ -6,7 +6,7 @@ import re
 import pytest
 
 import seg_jax
-from seg_jax import evaluate
+from seg_jax import evaluate, segment
 from seg_jax.data.splits import SAMPLE
 from seg_jax.inference.model_files import SHIPPED
 from tests import commands
@@ -51,6 +51,14 @@ def test_the_readmes_example_finds_the_three_subjects(capsys, monkeypatch):
     exec(re.findall(r"```python\n(.*?)```", page, re.S)[0], {})
     openings = re.findall(r"(?m)^\d+ \d+ (\w+ \w+)", capsys.readouterr().out)
     assert openings == ["Sourdough begins", "The first", "Honey bees"]
+
+
+def test_the_readmes_chapters_are_what_its_command_prints(capsys, monkeypatch):
+    monkeypatch.chdir(commands.ROOT)
+    page = (commands.ROOT / "README.md").read_text("utf-8")
+    command, expected = re.search(r"\$ seg-jax segment (.*?)\n(.*?)```", page, re.S).groups()
+    segment.segment(segment.parse(command.split()))
+    assert capsys.readouterr().out == expected
 
 
 def test_the_manuals_example_runs(capsys):
