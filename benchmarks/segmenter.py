@@ -77,7 +77,8 @@ def _command(model: Path, text: str) -> tuple[float, float]:
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "a.txt").write_text(text, "utf-8")
         start = time.perf_counter()
-        command = [sys.executable, "-m", "seg_jax.segment", f"--model={model}", folder]
+        command = [sys.executable, "-m", "seg_jax.segment", folder]
+        command += [f"--model={model}"] * (model != SHIPPED)
         _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
     assert not status
     return time.perf_counter() - start, peak_gib(usage)

@@ -18,6 +18,7 @@ import safetensors.numpy
 from seg_jax import load_config
 from seg_jax.data.splits import load_splits
 from seg_jax.portable import tokens
+from seg_jax.portable.tokenizer import TOKENIZER
 
 MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _STEP = 0.335  # In deviations: the best for 16 even steps through a normal distribution.
@@ -42,7 +43,7 @@ def _whitened(table: np.ndarray, counts: np.ndarray) -> np.ndarray:
 
 def main(corpora: str) -> None:
     tokenizer = huggingface_hub.hf_hub_download(MODEL, "sentencepiece.bpe.model")
-    shutil.copyfile(tokenizer, tokens.TOKENIZER)
+    shutil.copyfile(tokenizer, TOKENIZER)
     documents = load_splits(load_config(f"configs/any_genre.py:{corpora}").data)["train"]
     used = np.concatenate([tokens.tokenize(document.sentences).indices for document in documents])
     table = _whitened(_source_table(), np.bincount(used, minlength=tokens.VOCABULARY))

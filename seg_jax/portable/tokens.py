@@ -12,10 +12,10 @@ from typing import Self
 
 import numpy as np
 import safetensors.numpy
-import sentencepiece
 from jaxtyping import Bool, Float, Int
 
-TOKENIZER = Path(__file__).with_name("tokenizer.model")
+from seg_jax.portable.tokenizer import tokenizer
+
 TABLE = Path(__file__).with_name("table.safetensors")
 VOCABULARY, WIDTH = 250_000, 96
 
@@ -66,11 +66,6 @@ class Tokens:
         return Tokens(
             self.indices[kept], np.cumulative_sum(kept, include_initial=True)[self.indptr]
         )
-
-
-@functools.cache
-def tokenizer() -> sentencepiece.SentencePieceProcessor:
-    return sentencepiece.SentencePieceProcessor(model_proto=TOKENIZER.read_bytes())
 
 
 @functools.cache

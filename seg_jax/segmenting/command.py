@@ -1,6 +1,7 @@
 """The work of `seg-jax segment`: many sources, in batches, of which some may be bad."""
 
 import argparse
+import concurrent.futures
 import contextlib
 import dataclasses
 import functools
@@ -13,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 from tqdm import tqdm
 
 from seg_jax.errors import InputError, brief, needing_full_install
+from seg_jax.portable.tokenizer import tokenizer as shipped_tokenizer
 from seg_jax.segmenting.chapters import SHORTEST_SECONDS
 from seg_jax.segmenting.options import Options, in_batches
 from seg_jax.segmenting.result import Request, Result
@@ -74,9 +76,12 @@ class Command:
         # again, and once more on the way out, would take a fifth of a short command's time.
         gc.disable()
         try:
-            from seg_jax.segmenting.reader import Reader
+            with concurrent.futures.ThreadPoolExecutor(1) as pool:
+                if self._arguments.model is None:
+                    pool.submit(shipped_tokenizer)  # It takes half a second, outside Python.
+                from seg_jax.segmenting.reader import Reader
 
-            return Reader(self._arguments.model, self._arguments.trust_code, keep_programs=True)
+                return Reader(self._arguments.model, self._arguments.trust_code, keep_programs=True)
         finally:
             gc.freeze()
             gc.enable()

@@ -9,7 +9,7 @@ import numpy as np
 import regex
 from jaxtyping import Int
 
-from seg_jax.portable.tokens import tokenizer
+from seg_jax.portable.tokenizer import tokenizer
 
 LONGEST_WORD = 40
 JOINED, SPACED, PUNCTUATED, NEW_SENTENCE = range(4)

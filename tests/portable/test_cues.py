@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from seg_jax.portable import cues, tokens
 from seg_jax.portable.recurrence import Uses
+from seg_jax.portable.tokenizer import TOKENIZER
 from seg_jax.portable.tokens import Tokens
 
 WIDTHS = [1, 2, 4, 8, 16, 32, 64]
@@ -24,7 +25,7 @@ def as_lists(own):
 
 
 def test_the_table_and_the_tokenizer_are_those_that_saved_models_read():
-    both = tokens.TABLE.read_bytes() + tokens.TOKENIZER.read_bytes()
+    both = tokens.TABLE.read_bytes() + TOKENIZER.read_bytes()
     assert hashlib.sha256(both).hexdigest()[:16] == "471866319c0f193d"
 
 

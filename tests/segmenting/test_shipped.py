@@ -36,7 +36,7 @@ def test_it_was_trained_with_the_committed_settings():
     assert saved["model"] == json.loads(seg_jax.load_config("configs/any_genre.py").model.to_json())
 
 
-@pytest.mark.parametrize(("corpus", "most"), [("wikipedia_en/test.jsonl.xz", 29.5), ("wiki50", 27)])
+@pytest.mark.parametrize(("corpus", "most"), [("wikipedia_en/test.jsonl.xz", 26.5), ("wiki50", 27)])
 def test_it_scores_what_its_card_says(corpus, most, real_data, capsys):
     evaluate.evaluate(evaluate.parse([f"--data={real_data / corpus}", "--json"]))
     pk = 100 * json.loads(capsys.readouterr().out)["pk"]
