@@ -25,6 +25,7 @@ PerUnit = Float[np.ndarray, " n"]
 # A model is trained blind to layout. Once a gap is known to end a paragraph, less evidence will do.
 _PARAGRAPH_THRESHOLD_SHARE = 0.5
 _TITLE_ODDS = 8  # How much a guessed title raises the odds of a boundary.
+_UNMARKED_ODDS = 3  # How much less likely a boundary is where an author could have marked one.
 _LONGEST_PARAGRAPH = 40  # Sentences. More than that is text whose paragraphs were lost.
 _BODY_SHARE = 0.8
 
@@ -73,7 +74,9 @@ class Reading:
         gains = np.where(units.follows_label, -1.0, probabilities - thresholds)
         if not is_plain and len(units) > 1:
             allowed = is_open & ~units.follows_label & ~introduced
-            gains = _expected_pk_gains(units, probabilities, allowed, cutting, options)
+            # Or else the cut that a colon forbids would be made just before it.
+            possible = np.where(introduced, 0, probabilities)
+            gains = _expected_pk_gains(units, possible, allowed, cutting, options)
         major = probabilities if output.major is None else np.concatenate([[1.0], output.major])
         strengths = major * (gains > 0)
         by_unit = gains, is_open, introduced, strengths
@@ -98,7 +101,9 @@ class Reading:
                 elif not self.by_threshold:
                     inner = first + 1 + np.flatnonzero(allowed[first + 1 : end])
                     points = starts[[first, *inner, end]]
-                    cuts = inner[subtopic_starts(points, self.probabilities[inner], excess)]
+                    cuts = inner[
+                        subtopic_starts(points, self.probabilities[inner], excess, end - first)
+                    ]
                     gains[cuts] = (1 + self.probabilities[cuts]) / 100
         gaps = Gaps(gains, self.open_to_cuts, is_candidate)
         offsets = (
@@ -154,6 +159,8 @@ def _expected_pk_gains(
     segments, threshold = options.wanted_segments(units), cutting.threshold
     segments = segments and min(segments, 1 + int(allowed[1:].sum()))
     is_cut = (units.openings >= Opening.NUMBERED) & (probabilities > threshold)
+    if (units.openings[1:] == Opening.MARKED).any():
+        threshold = _UNMARKED_ODDS * threshold / (_UNMARKED_ODDS * threshold + 1 - threshold)
     is_cut[cut_for_pk(probabilities[1:], threshold, segments, allowed[1:], tidy=True) + 1] = True
     return np.where(is_cut, (1 + probabilities) / 2, (probabilities - 1) / 2)
 

@@ -21,6 +21,7 @@ def subtopic_starts(
     offsets: Int[np.ndarray, " gaps_and_two"],
     probabilities: Float[np.ndarray, " gaps"],
     excess: float,
+    sentences: int,
 ) -> Int[np.ndarray, " cuts"]:
     """The likeliest gaps that give parts of about `MEAN_SIZE`, and no slivers.
 
@@ -28,6 +29,7 @@ def subtopic_starts(
         offsets: Of the topic's start, of each gap that may be cut, and of its end.
         probabilities: Of a boundary at each of those gaps.
         excess: The topic's size, as a multiple of the limit.
+        sentences: How many it has. A subtopic needs two.
     """
     limit = (offsets[-1] - offsets[0]) / excess
     shortest = max(1, round(LEAST_SIZE * limit))
@@ -36,7 +38,7 @@ def subtopic_starts(
     partition = Partition(
         offsets.tolist(), [0, *surprises, 0], earliest, shortest, _SHORTNESS * _SCALE // shortest
     )
-    parts = min(math.ceil(excess / MEAN_SIZE), len(offsets) - 1)
+    parts = min(math.ceil(excess / MEAN_SIZE), len(offsets) - 1, sentences // 2)
     path = np.array(partition.best_with(max(parts, len(partition.fewest()) - 1)))
     sizes = np.diff(offsets[path])
     # With few gaps to choose from, that many parts may have needed a sliver.

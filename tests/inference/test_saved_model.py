@@ -32,7 +32,7 @@ def folder(finished_run, tmp_path):
         ),
         (lambda f: (f / "model.json").write_text("{"), "model.json is damaged"),
         (lambda f: edit(f, format_version=3), "Upgrade seg_jax"),
-        (lambda f: edit(f, method="lstm"), "Choose one of: best, bilstm"),
+        (lambda f: edit(f, method="lstm"), "Choose one of: any_genre, best"),
         (lambda f: edit(f, model={"hidden": 3}), "do not fit"),
         (lambda f: edit(f, threshold=50), "do not fit"),
         (lambda f: edit(f, encoder={}), "a setting is missing"),

@@ -5,6 +5,7 @@ from seg_jax import InputError
 from seg_jax.runtime import backend
 from tests import commands
 
+ON_JAX = commands.ROOT / "models/english_wikipedia"
 NO_PLUGIN = "Error: This job is for a GPU, but JAX's CUDA plugin is not installed."
 
 
@@ -13,12 +14,12 @@ NO_PLUGIN = "Error: This job is for a GPU, but JAX's CUDA plugin is not installe
     "start",
     [
         ("-m", "seg_jax.main", "--config=configs/no_boundaries.py"),
-        ("-m", "seg_jax.segment", commands.ROOT / "docs/notes.txt"),
+        ("-m", "seg_jax.segment", f"--model={ON_JAX}", commands.ROOT / "docs/notes.txt"),
         ("-c", "from seg_jax.sweeps import worker; worker.run('{}', 'run')"),  # As under Slurm.
     ],
 )
 def test_a_gpu_job_without_the_plugin_says_so_in_one_line(start, tmp_path):
-    done = commands.run(*start, cwd=tmp_path, JAX_PLATFORMS="cuda")
+    done = commands.run(*start, cwd=tmp_path, JAX_PLATFORMS="cuda", HF_HUB_OFFLINE="1")
     (line,) = done.stderr.splitlines()
     assert (done.returncode, line[: len(NO_PLUGIN)]) == (1, NO_PLUGIN)
     assert not list(tmp_path.iterdir())

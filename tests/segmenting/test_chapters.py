@@ -115,7 +115,7 @@ def test_lengths_in_seconds_follow_the_clock_and_not_the_characters():
         ({"min_seconds": "5"}, "positive number"),
         ({"min_seconds": 5, "min_chars": 5}, "Give one"),
         ({"mean_seconds": 5, "num_segments": 5}, "Give one"),
-        ({"mean_seconds": 5, "min_seconds": 6}, "under the least"),
+        ({"mean_seconds": 5, "min_seconds": 6}, "least length, 6"),
         ({"titles": "short"}, "must be a function"),
     ],
 )

@@ -32,13 +32,14 @@ with multiprocessing.get_context("fork").Pool(2) as pool:
 
 @pytest.fixture(scope="module")
 def adapted(tmp_path_factory):
-    """On the sample, with only every other section marked, so its topics last twice as long."""
+    """On documents that each join three of the sample's articles, with one section for each."""
     folder, config = tmp_path_factory.mktemp("adapted"), seg_jax.load_config("configs/adapt.py")
-    for path in sorted(SAMPLE.glob("*/*.md"))[::2]:
-        first, *others = re.split(r"(?m)^## .*\n", path.read_text("utf-8"))
-        text = first + "".join("## Next\n" * (n % 2) + part for n, part in enumerate(others))
-        (folder / "corpus" / path.parent.name).mkdir(parents=True, exist_ok=True)
-        (folder / "corpus" / path.parent.name / path.name).write_text(text, "utf-8")
+    for split in ("train", "validation", "test"):
+        (folder / "corpus" / split).mkdir(parents=True)
+        paths = sorted((SAMPLE / split).glob("*.md"))[:24]
+        texts = ["## Next\n" + re.sub(r"(?m)^#.*\n", "", p.read_text("utf-8")) for p in paths]
+        for n in range(0, len(texts) - 2, 3):
+            (folder / "corpus" / split / f"{n}.md").write_text("\n".join(texts[n : n + 3]), "utf-8")
     config.data.path, config.train.decay_steps = str(folder / "corpus"), 30
     return folder, seg_jax.train_and_evaluate(config, folder / "run")
 
@@ -48,7 +49,7 @@ def test_adapting_learns_a_corpus_that_is_cut_less_finely(adapted, capsys):
 
     folder, results = adapted
     evaluate.evaluate(evaluate.parse([f"--data={folder / 'corpus/test'}", "--json"]))
-    assert results["test"]["pk"] < json.loads(capsys.readouterr().out)["pk"] - 0.03
+    assert results["test"]["pk"] < json.loads(capsys.readouterr().out)["pk"] - 0.1
 
 
 def test_the_command_agrees_with_python_for_the_shipped_and_an_adapted_model(adapted):
