@@ -156,3 +156,14 @@ def lock_folder(folder: Path, user: str) -> Iterator[None]:
         ) from error
     with lock:
         yield
+
+
+def nested(flat: Mapping[str, Any], separator: str, tree: dict[str, Any]) -> dict[str, Any]:
+    """Adds values to a tree of dicts, each at the path that its name spells, and returns that."""
+    for path, value in flat.items():
+        *sections, name = path.split(separator)
+        branch = tree
+        for section in sections:
+            branch = branch.setdefault(section, {})
+        branch[name] = value
+    return tree

@@ -5,6 +5,7 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
+from seg_jax import storage
 from seg_jax.data.splits import WIKISECTION_CORPORA
 from seg_jax.decoding.cutting import DECODERS
 from seg_jax.methods.outside import is_outside
@@ -81,14 +82,7 @@ SOURCE = {
 
 def nest(fields: Mapping[str, Any]) -> dict[str, Any]:
     """{"a.b": 1} becomes {"a": {"b": 1}}. The sections that may have no field are always there."""
-    tree: dict[str, Any] = {"model": {}, "data": {"sources": {}}}
-    for field, value in fields.items():
-        *sections, name = field.split(".")
-        branch = tree
-        for section in sections:
-            branch = branch.setdefault(section, {})
-        branch[name] = value
-    return tree
+    return storage.nested(fields, ".", {"model": {}, "data": {"sources": {}}})
 
 
 class _Config(ConfigDict):

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import safetensors.numpy
 
 from seg_jax import storage
@@ -29,17 +28,6 @@ def by_path(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
         path = f"{prefix}{name}"
         leaves |= by_path(value, f"{path}/") if isinstance(value, Mapping) else {path: value}
     return leaves
-
-
-def _nested(arrays: Mapping[str, np.ndarray]) -> dict[str, Any]:
-    tree: dict[str, Any] = {}
-    for path, array in arrays.items():
-        *folders, name = path.split("/")
-        branch = tree
-        for folder in folders:
-            branch = branch.setdefault(folder, {})
-        branch[name] = array
-    return tree
 
 
 def shape_difference(expected: Mapping[str, Any], params: Mapping[str, Any]) -> str | None:
@@ -72,7 +60,7 @@ class ModelFiles:
         digest = self.description["weights_sha256"]
         if not weights.is_file() or storage.file_digest(weights) != digest:
             raise InputError(f"{weights} is missing or damaged. {HINT}")
-        self.params = _nested(safetensors.numpy.load_file(weights))
+        self.params = storage.nested(safetensors.numpy.load_file(weights), "/", {})
         with self.refusing_bad_settings():
             if self.description["encoder"].get("bundled"):
                 if not (folder / ENCODER).is_dir():

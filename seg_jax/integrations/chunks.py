@@ -3,17 +3,13 @@
 import bisect
 import dataclasses
 import functools
-import numbers
-import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import regex
 
-from seg_jax import storage
 from seg_jax.errors import InputError
-from seg_jax.segmenting.options import Options
-from seg_jax.segmenting.reader import Reader
+from seg_jax.segmenting.options import Options, check_count
 from seg_jax.segmenting.reading import Reading
 from seg_jax.segmenting.segment import Segment
 
@@ -46,10 +42,6 @@ class Chunk:
         return added
 
 
-def load_reader(model: str | os.PathLike[str] | None, trust_code: bool) -> Reader:
-    return Reader(None if model is None else storage.local_path(model, "The model"), trust_code)
-
-
 def checked_options(given: Mapping[str, Any], others: Iterable[str]) -> Options:
     """Those options. `others` are the further arguments that the caller takes."""
     for name in given:
@@ -69,8 +61,7 @@ def with_chunk_size(options: Mapping[str, Any], size: int | None, default: int) 
     limit = "max_chars" if options.get("tokenizer") is None else "max_tokens"
     if size is None:
         return {"max_tokens": default, **options} if limit == "max_tokens" else dict(options)
-    if isinstance(size, bool) or not isinstance(size, numbers.Integral) or size < 1:
-        raise InputError(f"chunk_size is {size!r}, but must be a whole number from 1 up.")
+    check_count("chunk_size", size, 1)
     if options.get(limit) not in (None, size):
         raise InputError(f"chunk_size and {limit} each set the limit. Give one.")
     return {**options, limit: size}
@@ -90,9 +81,8 @@ class Chunker:
     strip: bool = False
 
     def __post_init__(self) -> None:
-        overlap, limit = self.overlap, self.options.max_tokens or self.options.max_chars
-        if isinstance(overlap, bool) or not isinstance(overlap, numbers.Integral) or overlap < 0:
-            raise InputError(f"chunk_overlap is {overlap!r}, but must be a whole number from 0 up.")
+        check_count("chunk_overlap", self.overlap, 0)
+        limit = self.options.max_tokens or self.options.max_chars
         if limit and self.overlap >= limit:
             raise InputError(f"chunk_overlap must be less than the chunk size, {limit}. Lower it.")
 

@@ -9,7 +9,8 @@ from langchain_core.documents import Document
 from langchain_text_splitters import TextSplitter
 
 from seg_jax.errors import InputError
-from seg_jax.integrations.chunks import Chunker, checked_options, load_reader, with_chunk_size
+from seg_jax.integrations.chunks import Chunker, checked_options, with_chunk_size
+from seg_jax.segmenting.reader import Reader, model_folder
 
 _ARGUMENTS = ("chunk_size", "chunk_overlap", "length_function", "strip_whitespace")
 _DEFAULT_SIZE = 4000  # LangChain's.
@@ -48,7 +49,7 @@ class SegJaxTextSplitter(TextSplitter):
             options["tokenizer"] = length_function
         checked = checked_options(with_chunk_size(options, chunk_size, _DEFAULT_SIZE), _ARGUMENTS)
         self._chunker = Chunker(checked, chunk_overlap or 0, strip_whitespace)
-        self._reader = load_reader(model, trust_code)
+        self._reader = Reader(model_folder(model), trust_code)
 
     def split_text(self, text: str) -> list[str]:
         return [chunk.page_content for chunk in self.create_documents([text])]

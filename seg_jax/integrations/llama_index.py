@@ -18,10 +18,10 @@ from seg_jax.integrations.chunks import (
     Chunk,
     Chunker,
     checked_options,
-    load_reader,
     with_chunk_size,
 )
 from seg_jax.segmenting.options import Options
+from seg_jax.segmenting.reader import Reader, model_folder
 from seg_jax.segmenting.reading import Reading
 
 _FUNCTIONS = ("tokenizer", "titles")
@@ -70,7 +70,7 @@ class SegJaxNodeParser(NodeParser):
         settings |= {"model": None if model is None else os.fspath(model), "options": options}
         super().__init__(**settings)
         self._chunker()
-        self._reader = load_reader(model, trust_code)
+        self._reader = Reader(model_folder(model), trust_code)
 
     @classmethod
     def class_name(cls) -> str:

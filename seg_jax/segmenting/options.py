@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from seg_jax.errors import InputError, check_choice
+from seg_jax.text.files import tokenizable
 
 if TYPE_CHECKING:
     from seg_jax.text.units import Units
@@ -46,11 +47,6 @@ def check_size(text: str) -> str:
     return text
 
 
-def tokenizable(text: str) -> str:
-    """The text with "?" for each lone surrogate, which a str may hold but no tokenizer takes."""
-    return text.encode(errors="replace").decode()
-
-
 def _count(tokens: Any) -> int:
     """The number of tokens in what a tokenizer returns, even if that is a batch of one text."""
     if isinstance(tokens, Mapping):  # What calling a tokenizer from transformers gives.
@@ -72,6 +68,12 @@ def _count(tokens: Any) -> int:
             f"The tokenizer returned {tokens!r:.40}. Return the tokens or their number."
         )
     return len(tokens)
+
+
+def check_count(name: str, value: Any, least: int) -> None:
+    """Refuses what is not a whole number from `least` up."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or value < least:
+        raise InputError(f"{name} is {value!r}, but must be a whole number from {least} up.")
 
 
 def _is_duration(value: Any, name: str) -> bool:
@@ -102,10 +104,7 @@ class Options:
             value, least = getattr(self, name), int(name != "min_chars")
             if value is None:
                 continue
-            if isinstance(value, bool) or not isinstance(value, numbers.Integral) or value < least:
-                raise InputError(
-                    f"{name} is {value!r}, but must be a whole number from {least} up."
-                )
+            check_count(name, value, least)
             object.__setattr__(self, name, min(int(value), 2**40))
         for name in _SECONDS:
             if (value := getattr(self, name)) is not None and not _is_duration(value, name):

@@ -1,5 +1,6 @@
 """Runs a saved model on texts, many at a time."""
 
+import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -7,18 +8,25 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from seg_jax import storage
 from seg_jax.data.document import Document
 from seg_jax.decoding.output import Output
 from seg_jax.errors import InputError, located, needing_full_install
 from seg_jax.inference.model_files import SHIPPED, ModelFiles
 from seg_jax.inference.portable_model import PortableModel
-from seg_jax.segmenting.options import Options, check_size, in_batches, tokenizable
+from seg_jax.segmenting.options import Options, check_size, in_batches
 from seg_jax.segmenting.reading import Reading
+from seg_jax.text.files import tokenizable
 from seg_jax.text.layout import Layout, find_layout
 from seg_jax.text.sentences import get_splitter
 from seg_jax.text.units import Units, find_units
 
 T = TypeVar("T")
+
+
+def model_folder(model: str | os.PathLike[str] | None) -> Path | None:
+    """The folder that a caller has named, or None for the shipped model."""
+    return None if model is None else storage.local_path(model, "The model")
 
 
 def as_document(units: Units, name: str = "", wanted: int | None = None) -> Document:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import itertools
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from jaxtyping import Bool, Float
@@ -119,6 +119,11 @@ class Reading:
         return self.pieces(options).segments()
 
 
+def _times_odds(probability: Any, factor: float) -> Any:
+    """A probability, or an array of them, with its odds multiplied."""
+    return factor * probability / (factor * probability + 1 - probability)
+
+
 def _standing(units: Units, own: PerUnit) -> PerUnit:
     """From 0 to 1: orders the headings of a kind by their rank, and then by the model."""
     ranks = np.full(len(units), DEEPEST_NUMBERED)
@@ -133,7 +138,7 @@ def _with_headings(probabilities: PerUnit, units: Units) -> PerUnit:
     own = probabilities.copy()
     own[after_label - 1] = np.maximum(own[after_label - 1], own[after_label])
     own[after_label] = 0
-    raised = _TITLE_ODDS * own / (_TITLE_ODDS * own + 1 - own)
+    raised = _times_odds(own, _TITLE_ODDS)
     standing = own
     if units.headings:
         standing, own = _standing(units, own), np.minimum(own, 0.99)
@@ -160,7 +165,7 @@ def _expected_pk_gains(
     segments = segments and min(segments, 1 + int(allowed[1:].sum()))
     is_cut = (units.openings >= Opening.NUMBERED) & (probabilities > threshold)
     if (units.openings[1:] == Opening.MARKED).any():
-        threshold = _UNMARKED_ODDS * threshold / (_UNMARKED_ODDS * threshold + 1 - threshold)
+        threshold = _times_odds(threshold, _UNMARKED_ODDS)
     is_cut[cut_for_pk(probabilities[1:], threshold, segments, allowed[1:], tidy=True) + 1] = True
     return np.where(is_cut, (1 + probabilities) / 2, (probabilities - 1) / 2)
 

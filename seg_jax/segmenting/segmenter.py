@@ -8,7 +8,7 @@ from typing import Any
 from seg_jax import storage
 from seg_jax.errors import InputError, located
 from seg_jax.segmenting.options import Options, check_size
-from seg_jax.segmenting.reader import Reader
+from seg_jax.segmenting.reader import Reader, model_folder
 from seg_jax.segmenting.segment import Segment
 from seg_jax.segmenting.sources import Source
 from seg_jax.text import fields, files
@@ -154,4 +154,4 @@ def load(model: str | os.PathLike[str] | None = None, *, trust_code: bool = Fals
     Raises:
         InputError: If the folder holds no model, or its encoder can't be had.
     """
-    return Segmenter(None if model is None else storage.local_path(model, "The model"), trust_code)
+    return Segmenter(model_folder(model), trust_code)

@@ -131,3 +131,8 @@ def parse_json_lines(text: str) -> Iterator[tuple[int, Any]]:
     for number, line in enumerate(text.split("\n"), start=1):
         if line.strip():
             yield number, parse_json(line, "Each line must be one JSON object.", number)
+
+
+def tokenizable(text: str) -> str:
+    """The text with "?" for each lone surrogate, which a str may hold but no tokenizer takes."""
+    return text.encode(errors="replace").decode()

@@ -3,11 +3,12 @@
 import collections
 import itertools
 import textwrap
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from seg_jax.portable import tokens
+from seg_jax.text.files import tokenizable
 from seg_jax.text.units import Units
 from seg_jax.titling import network
 from seg_jax.titling.evidence import MOST_CHARACTERS, MOST_WORDS, Evidence, gather
@@ -24,12 +25,11 @@ def _trigrams(phrase: str) -> set[str]:
     return {f" {phrase} "[start : start + 3] for start in range(len(phrase))}
 
 
-def _ranked(
-    words: Words, index: int, evidence: Evidence, weights: Mapping[str, np.ndarray]
-) -> list[str]:
+def _ranked(words: Words, index: int, evidence: Evidence) -> list[str]:
     """A segment's likeliest phrases. First comes the one that has most in common with the rest."""
     if not evidence.allowed.any():
         return []
+    weights = network.shipped_weights()
     scores = network.scores(weights, tokens.vectors(evidence.ends), evidence.facts) + _LENGTH_BONUS
     scores = np.where(evidence.allowed, scores, -np.inf).ravel()
     shares, written = collections.defaultdict[str, float](float), dict[str, str]()
@@ -57,15 +57,12 @@ def _capitalised(phrase: str) -> str:
     return phrase[0].title() + phrase[1:] if phrase.split()[0].islower() else phrase
 
 
-def choose_titles(
-    segments: Sequence[Sequence[str]], weights: Mapping[str, np.ndarray] | None = None
-) -> list[str]:
+def choose_titles(segments: Sequence[Sequence[str]]) -> list[str]:
     """A title for each of some neighbouring segments, from its sentences. Few will be alike."""
     words, titles, taken = Words.of(segments), list[str](), set[str]()
     evidence = gather(words) if words.written else []
     for index, sentences in enumerate(segments):
-        weights = weights or network.shipped_weights()
-        if phrases := _ranked(words, index, evidence[index], weights) if evidence else []:
+        if phrases := _ranked(words, index, evidence[index]) if evidence else []:
             title = _capitalised(next((p for p in phrases if p.lower() not in taken), phrases[0]))
         else:  # It has only numbers, marks or very long words.
             title = next(
@@ -88,9 +85,7 @@ class Titler:
         units, end = self._units, min(end, start + _MOST_READ)
         first, last = units.starts.searchsorted([start + 1, end])
         for left, right in units.spans[first - 1 : last].tolist():
-            yield (
-                units.visible[max(left, start) : min(right, end)].encode(errors="replace").decode()
-            )
+            yield tokenizable(units.visible[max(left, start) : min(right, end)])
 
     def title(self, index: int) -> str:
         first = index - index % _GROUP
