@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import jax
 import numpy as np
 
+from seg_jax.batching.reordering import maybe_shuffled
 from seg_jax.batching.rows import Indices, Rows, Sentences
 from seg_jax.batching.whole_documents import PREDICTION_SLOTS
 from seg_jax.data.document import Document
@@ -43,14 +44,7 @@ class ShuffledSections:
         batch_size: int,
         random: np.random.Generator,
     ) -> list[Rows]:
-        documents = []
-        for index in drawn:
-            indices = np.arange(*sentences.starts[index : index + 2])
-            if random.random() < self.shuffle:
-                segments = sentences.documents[index].segments
-                ranks = np.repeat(random.permutation(len(segments)), segments)
-                indices = indices[ranks.argsort(kind="stable")]
-            documents.append(indices)
+        documents = [maybe_shuffled(sentences, index, self.shuffle, random) for index in drawn]
         ids = np.repeat(np.arange(1, len(drawn) + 1, dtype=np.int32), list(map(len, documents)))
         slots = max(2, min(batch_size, len(sizes)) * len(sentences) // len(sizes))
         length = min(_ROW_LENGTH, 1 << (slots - 1).bit_length())

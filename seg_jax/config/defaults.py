@@ -43,6 +43,8 @@ SHARED = {
     "encoder.name": Option("sentence-transformers/all-MiniLM-L12-v2", path=True),
     "encoder.revision": Option("main"),
     "encoder.pooling": Option("mean"),
+    "encoder.normalise": Option(False),
+    "encoder.prefix": Option(""),
     "encoder.max_tokens": Option(128, above=0),
     "encoder.dtype": Option("float32"),
     "encoder.remat": Option(False),

@@ -9,6 +9,9 @@ ENCODERS = {
     "roberta": "FacebookAI/roberta-base",
     "minilm": "sentence-transformers/all-MiniLM-L12-v2",
     "bert": "google-bert/bert-base-uncased",
+    "distilbert": "distilbert/distilbert-base-uncased",
+    "mpnet": "sentence-transformers/all-mpnet-base-v2",
+    "modernbert": "answerdotai/ModernBERT-base",
     "german_bert": "google-bert/bert-base-german-cased",
 }
 

@@ -11,6 +11,7 @@ from seg_jax.errors import InputError
 from seg_jax.metrics.windows import Windows
 
 SEARCHED_THRESHOLDS = tuple(step / 20 for step in range(1, 20))
+_SMOOTHING = 0.1  # The deviation of the Gaussian in `smoothed`.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,6 +35,14 @@ class Threshold:
     def read(self, scores: Mapping[str, np.ndarray]) -> Output:
         """One document's output, from the arrays that have a row for each of its sentences."""
         return Output(scores["probabilities"][:-1])
+
+
+def smoothed(
+    pk: Float[np.ndarray, "*curves thresholds"], thresholds: Sequence[float]
+) -> Float[np.ndarray, "*curves thresholds"]:
+    """Each threshold's P_k as a mean over those near it. Its least value owes less to chance."""
+    weights = np.exp(-0.5 * (np.subtract.outer(thresholds, thresholds) / _SMOOTHING) ** 2)
+    return pk @ (weights / weights.sum(axis=0))
 
 
 def pk_by_threshold(

@@ -19,6 +19,9 @@ ALL = (
     *("config.json", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"),
     "merges.txt",
 )
+POOLING = ("modules.json", "*Pooling/config.json", "sentence_bert_config.json")
+"""Those of sentence-transformers. They are no part of the `digest`, since a model stores what they
+said."""
 
 # It loads both before it saves either, since the new folder hides a hub model of the same name.
 _CONVERT = (
@@ -105,16 +108,23 @@ class EncoderFiles:
                 return []
         return list(header.weight_map)
 
-    def fetch(self) -> None:
-        """Downloads the weights and the tokenizer if need be, and checks that they are there."""
+    def fetch_pooling(self) -> None:
+        """Downloads the files in which a sentence-transformers model names its pooling."""
+        self._download(POOLING, quietly=True)
+
+    def _download(self, patterns: tuple[str, ...], quietly: bool) -> None:
         if self.commit:
             with self._on_the_hub():
                 huggingface_hub.snapshot_download(
                     self._name,
                     revision=self.commit,
-                    allow_patterns=list(ALL),
-                    tqdm_class=_NoBar if matching(self.folder, WEIGHTS) else None,
+                    allow_patterns=list(patterns),
+                    tqdm_class=_NoBar if quietly else None,
                 )
+
+    def fetch(self) -> None:
+        """Downloads the weights and the tokenizer if need be, and checks that they are there."""
+        self._download(ALL, quietly=bool(matching(self.folder, WEIGHTS)))
         if not matching(self.folder, WEIGHTS):
             raise self._without_safetensors()
         self._require(_VOCABULARIES)

@@ -1,4 +1,4 @@
-"""The Transformer layer (Vaswani et al. 2017), for an encoder's tokens and a head's sentences."""
+"""The Transformer layer (Vaswani et al. 2017) and its parts, for encoders and for heads."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,32 +6,41 @@ from typing import Any
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float, Int
 
 from seg_jax.runtime.dropout import Dropout
 
 
-class DenseAttention(nn.Module):
-    """Attention in which each position sees every position of its own sequence."""
+def gelu(x: Array) -> Array:
+    """The exact one. `jax.nn.gelu` gets it from erfc, which is several times slower on a CPU."""
+    return 0.5 * x * (1 + jax.lax.erf(x * 2**-0.5))
 
-    dropout: float = 0.0
 
-    @nn.compact
-    def __call__(
-        self,
-        query: Float[Array, "rows heads n size"],
-        key: Float[Array, "rows heads n size"],
-        value: Float[Array, "rows heads n size"],
-        ids: Int[Array, "rows n"],
-        *,
-        train: bool,
-    ) -> Float[Array, "rows heads n size"]:
-        scores = jnp.matmul(query, key.mT, preferred_element_type=jnp.float32)
-        # Padding attends to padding, so no softmax is ever empty.
-        same_sequence = ids[:, None, :, None] == ids[:, None, None, :]
-        weights = jax.nn.softmax(jnp.where(same_sequence, scores, -jnp.inf))
-        weights = Dropout(self.dropout, deterministic=not train)(weights)
-        return weights.astype(value.dtype) @ value
+def _product(left: Array, right: Array, dimensions: Any, precision: Any) -> Array:
+    # XLA uses a CPU's bfloat16 instructions only for a product that is to be float32.
+    wide = jnp.float32 if jax.default_backend() == "cpu" else None
+    return jax.lax.dot_general(left, right, dimensions, precision, wide).astype(left.dtype)
+
+
+def dense(features: int, dtype: Any, name: str, use_bias: bool = True) -> nn.Module:
+    """A linear layer that computes in `dtype`, with parameters in float32."""
+    return nn.Dense(features, use_bias, dtype, dot_general=_product, name=name)
+
+
+def layer_norm(epsilon: float, name: str, use_bias: bool = True) -> nn.Module:
+    # The fast variance loses digits on the few huge features that these models have.
+    return nn.LayerNorm(epsilon, use_bias=use_bias, use_fast_variance=False, name=name)
+
+
+def recomputing(layer: type[nn.Module], remat: bool) -> Any:
+    """A layer whose gradient stores its matrix products or, with `remat`, only its inputs.
+
+    Storing elementwise results would cost more than recomputing them. The layer's third argument
+    is `train`.
+    """
+    policy = None if remat else jax.checkpoint_policies.dots_with_no_batch_dims_saveable
+    return nn.remat(layer, prevent_cse=False, static_argnums=(3,), policy=policy)
 
 
 class TransformerLayer(nn.Module):
@@ -51,37 +60,35 @@ class TransformerLayer(nn.Module):
     ) -> Float[Array, "rows n d"]:
         rows, n, d = x.shape
 
-        def dense(features: int, name: str) -> nn.Module:
-            return nn.Dense(features, dtype=self.dtype, name=name)
+        def linear(features: int, name: str) -> nn.Module:
+            return dense(features, self.dtype, name)
 
         def add_and_norm(x: Array, update: Array, name: str) -> Array:
             update = Dropout(self.dropout, deterministic=not train)(update)
-            # The fast variance loses digits on the few huge features that these models have.
-            return nn.LayerNorm(self.epsilon, use_fast_variance=False, name=name)(x + update)
+            return layer_norm(self.epsilon, name)(x + update)
 
         query, key, value = (
-            dense(d, name)(x).reshape(rows, n, self.heads, -1).swapaxes(1, 2)
+            linear(d, name)(x).reshape(rows, n, self.heads, -1).swapaxes(1, 2)
             for name in ("query", "key", "value")
         )
         query *= (d // self.heads) ** -0.5
         attended = self.attention(name="attention")(query, key, value, ids, train=train)
         attended = attended.swapaxes(1, 2).reshape(rows, n, d)
-        x = add_and_norm(x, dense(d, "attention_output")(attended), "attention_norm")
-        hidden = self.activation(dense(self.feed_forward, "expand")(x))
-        return add_and_norm(x, dense(d, "contract")(hidden), "output_norm")
+        x = add_and_norm(x, linear(d, "attention_output")(attended), "attention_norm")
+        hidden = self.activation(linear(self.feed_forward, "expand")(x))
+        return add_and_norm(x, linear(d, "contract")(hidden), "output_norm")
 
 
 def stack(
-    layer: nn.Module,
-    layers: int,
-    x: Float[Array, "rows n d"],
-    ids: Int[Array, "rows n"],
-    train: bool,
-) -> Float[Array, "rows n d"]:
-    """Applies `layers` copies of a layer, each with its own parameters. Only one is compiled."""
+    layer: nn.Module, layers: int, x: Any, shared: Any, train: bool, *by_layer: np.ndarray
+) -> Any:
+    """Applies `layers` copies of a layer, each with its own parameters. Only one is compiled.
+
+    Each gets the last one's result, `shared`, `train`, and its own entry of any further arrays.
+    """
     return nn.scan(
-        lambda layer, x: (layer(x, ids, train), None),
+        lambda layer, x, own: (layer(x, shared, train, *own), None),
         variable_axes={"params": 0},
         split_rngs={"params": True, "dropout": True},
         length=layers,
-    )(layer, x)[0]
+    )(layer, x, by_layer)[0]

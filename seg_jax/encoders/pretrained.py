@@ -13,39 +13,13 @@ import safetensors.numpy
 from flax import traverse_util
 
 from seg_jax.encoders import files
-from seg_jax.encoders.bert import FlaxBert, FlaxRoberta
+from seg_jax.encoders.families import FAMILIES, EncoderModule, family_of
 from seg_jax.errors import InputError, brief, check_choice, located
 from seg_jax.text.files import parse_json, read_text
 
-_MODULES = {"bert": FlaxBert, "roberta": FlaxRoberta, "xlm-roberta": FlaxRoberta}
-
-_FIELDS = {
-    "vocabulary": "vocab_size",
-    "hidden": "hidden_size",
-    "layers": "num_hidden_layers",
-    "heads": "num_attention_heads",
-    "feed_forward": "intermediate_size",
-    "positions": "max_position_embeddings",
-    "token_types": "type_vocab_size",
-    "epsilon": "layer_norm_eps",
-    "dropout": "hidden_dropout_prob",
-    "attention_dropout": "attention_probs_dropout_prob",
-}
-_KEYS = {
-    "tokens": "embeddings.word_embeddings",
-    "token_types": "embeddings.token_type_embeddings",
-    "positions": "embeddings.position_embeddings",
-    "embedding_norm": "embeddings.LayerNorm",
-    "layers/query": "encoder.layer.{}.attention.self.query",
-    "layers/key": "encoder.layer.{}.attention.self.key",
-    "layers/value": "encoder.layer.{}.attention.self.value",
-    "layers/attention_output": "encoder.layer.{}.attention.output.dense",
-    "layers/attention_norm": "encoder.layer.{}.attention.output.LayerNorm",
-    "layers/expand": "encoder.layer.{}.intermediate.dense",
-    "layers/contract": "encoder.layer.{}.output.dense",
-    "layers/output_norm": "encoder.layer.{}.output.LayerNorm",
-}
-_TOKEN_TABLE = f"{_KEYS['tokens']}.weight"
+_TOKEN_TABLES = tuple(
+    sorted({f"{family.weights['tokens']}.weight" for family in FAMILIES.values()})
+)
 _HINT = "Download or copy the encoder again."
 
 
@@ -82,23 +56,15 @@ def load_bare_tokenizer(folder: Path) -> Any:
     return tokenizer
 
 
-def load_module(folder: Path, dtype: Any, remat: bool = False) -> FlaxBert:
+def load_module(folder: Path, dtype: Any, remat: bool = False) -> EncoderModule:
     """The Flax module that the folder's config.json describes, without its parameters."""
     config = _load("AutoConfig", folder)
-    check_choice("encoder type", config.model_type, _MODULES)
-    check_choice("encoder activation", config.hidden_act, ["gelu"])
-    embedding = getattr(config, "position_embedding_type", "absolute")
-    check_choice("encoder position embedding", embedding, ["absolute"])
-    module = _MODULES[config.model_type]
-    return module(
-        **{field: getattr(config, key) for field, key in _FIELDS.items()},
-        first_position=config.pad_token_id + 1 if module is FlaxRoberta else 0,
-        dtype=dtype,
-        remat=remat,
-    )
+    check_choice("encoder type", config.model_type, FAMILIES)
+    family = FAMILIES[config.model_type]
+    return family.module(**family.settings(config), dtype=dtype, remat=remat)
 
 
-def _read_tensors(folder: Path, ending: str = "") -> dict[str, np.ndarray]:
+def _read_tensors(folder: Path, ending: str | tuple[str, ...] = "") -> dict[str, np.ndarray]:
     tensors: dict[str, np.ndarray] = {}
     for path in files.matching(folder, files.WEIGHTS):
         try:
@@ -109,7 +75,7 @@ def _read_tensors(folder: Path, ending: str = "") -> dict[str, np.ndarray]:
             raise InputError(f"{path} is damaged ({brief(error)}). {_HINT}") from error
     # A model saved with a task head has a prefix, and old ones call LayerNorm's gamma and beta.
     return {
-        re.sub(r"^(bert|roberta)\.", "", key)
+        re.sub(r"^(bert|distilbert|model|mpnet|roberta)\.", "", key)
         .replace(".gamma", ".weight")
         .replace(".beta", ".bias"): tensor
         for key, tensor in tensors.items()
@@ -117,11 +83,14 @@ def _read_tensors(folder: Path, ending: str = "") -> dict[str, np.ndarray]:
 
 
 def _no_token_table_error(encoder: object) -> InputError:
-    return InputError(f"The encoder {encoder} lacks {_TOKEN_TABLE}. Choose a BERT or a RoBERTa.")
+    return InputError(
+        f"The encoder {encoder} lacks {' or '.join(_TOKEN_TABLES)}. Choose one of these types: "
+        f"{', '.join(FAMILIES)}."
+    )
 
 
 def fetch_for_token_table(name: str, revision: str) -> files.EncoderFiles:
-    """Fetches the files of a model of any family whose token table has BERT's name.
+    """Fetches the files of a model of any family whose token table has a name that ours use.
 
     config.json does not show that name, so for other families it is looked up before the download.
     """
@@ -129,9 +98,9 @@ def fetch_for_token_table(name: str, revision: str) -> files.EncoderFiles:
     if not files.matching(encoder.folder, files.WEIGHTS):
         with located(path := encoder.folder / "config.json"):
             config = parse_json(read_text(path), _HINT)
-        if not isinstance(config, dict) or config.get("model_type") not in list(_MODULES):
+        if not isinstance(config, dict) or config.get("model_type") not in list(FAMILIES):
             tensors = encoder.tensors_on_the_hub()
-            if tensors and not any(tensor.endswith(_TOKEN_TABLE) for tensor in tensors):
+            if tensors and not any(tensor.endswith(_TOKEN_TABLES) for tensor in tensors):
                 raise _no_token_table_error(name)
     encoder.fetch()
     return encoder
@@ -139,16 +108,9 @@ def fetch_for_token_table(name: str, revision: str) -> files.EncoderFiles:
 
 def load_token_table(folder: Path) -> np.ndarray:
     """A vector for each token, in float32, without reading the other weights."""
-    if not (tables := list(_read_tensors(folder, _TOKEN_TABLE).values())):
+    if not (tables := list(_read_tensors(folder, _TOKEN_TABLES).values())):
         raise _no_token_table_error(f"in {folder}")
     return tables[0].astype(np.float32, copy=False)
-
-
-def _checkpoint_keys(path: str, layers: int) -> list[str]:
-    """The checkpoint's keys for one of our parameters: one for each layer, if it is stacked."""
-    owner, leaf = path.rsplit("/", 1)
-    key = _KEYS[owner] + (".bias" if leaf == "bias" else ".weight")
-    return [key.format(layer) for layer in range(layers)] if "{}" in key else [key]
 
 
 def _checkpoint_views(path: str, tensor: np.ndarray) -> np.ndarray:
@@ -157,7 +119,7 @@ def _checkpoint_views(path: str, tensor: np.ndarray) -> np.ndarray:
     return tensor.swapaxes(-1, -2) if path.endswith("/kernel") else tensor
 
 
-def load_params(folder: Path, module: FlaxBert) -> dict[str, Any]:
+def load_params(folder: Path, module: EncoderModule) -> dict[str, Any]:
     """Every parameter of `module`, in float32."""
     tensors = _read_tensors(folder)
     tokens = np.zeros((1, 2), np.int32)
@@ -165,7 +127,8 @@ def load_params(folder: Path, module: FlaxBert) -> dict[str, Any]:
     params = {}
     for path, expected in traverse_util.flatten_dict(shapes, sep="/").items():
         params[path] = np.empty(expected.shape, np.float32)
-        keys, views = _checkpoint_keys(path, module.layers), _checkpoint_views(path, params[path])
+        keys = family_of(module).keys(path, module.layers)
+        views = _checkpoint_views(path, params[path])
         for key, view in zip(keys, views, strict=True):
             if key not in tensors or tensors[key].shape != view.shape:
                 problem = f"The encoder in {folder} lacks {key} of shape {view.shape}"
@@ -176,10 +139,10 @@ def load_params(folder: Path, module: FlaxBert) -> dict[str, Any]:
 
 def copy(source: Path, target: Path, params: Any = None) -> None:
     """Copies a model's files to a new folder, with any `params` in place of its weights."""
-    target.mkdir(exist_ok=True)
-    for file in files.matching(source, files.ALL):
+    for file in files.matching(source, (*files.ALL, *files.POOLING)):
+        (copied := target / file.relative_to(source)).parent.mkdir(parents=True, exist_ok=True)
         if params is None or file.suffix != ".safetensors":
-            shutil.copyfile(file, target / file.name)
+            shutil.copyfile(file, copied)
     if params is None:
         return
     config = json.loads((source / "config.json").read_bytes())
@@ -189,6 +152,8 @@ def copy(source: Path, target: Path, params: Any = None) -> None:
     tensors = {k: v for k, v in _read_tensors(source).items() if k.startswith("pooler.")}
     for path, tensor in traverse_util.flatten_dict(jax.device_get(params), sep="/").items():
         views = _checkpoint_views(path, tensor)
-        tensors.update(zip(_checkpoint_keys(path, len(views)), views, strict=True))
+        tensors.update(
+            zip(FAMILIES[config["model_type"]].keys(path, len(views)), views, strict=True)
+        )
     tensors = {key: np.ascontiguousarray(value, np.float32) for key, value in tensors.items()}
     (target / files.WEIGHTS[0]).write_bytes(safetensors.numpy.save(tensors, {"format": "pt"}))

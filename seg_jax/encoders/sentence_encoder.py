@@ -11,28 +11,40 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from seg_jax.encoders import files, pretrained, tokenization
 from seg_jax.encoders.pooling import POOLINGS, pool
+from seg_jax.encoders.published_pooling import read_pooling
 from seg_jax.encoders.tokenization import Tokens
 from seg_jax.errors import InputError, check_choice, located
 from seg_jax.runtime import backend, hosts, packing, parallel
 
 _ROW_LENGTH = 64  # Attention costs in proportion to it, and few sentences are longer.
+_PUBLISHED = "sentence_transformers"
+
+
+def tokens_per_batch() -> int:
+    """For an encoder in prediction, on all the local devices."""
+    # A CPU is fastest while a batch stays in its cache; an accelerator needs far more work.
+    return (1024 if jax.default_backend() == "cpu" else 16384) * jax.local_device_count()
 
 
 class SentenceEncoder:
-    """A pretrained BERT, RoBERTa or XLM-RoBERTa with its tokenizer.
+    """A pretrained BERT, RoBERTa, XLM-RoBERTa, DistilBERT, MPNet or ModernBERT, and its tokenizer.
 
     Args:
         name: A Hugging Face model id, or a local folder in that layout, with safetensors weights.
         revision: A branch, tag or commit on the hub.
-        pooling: `mean`, `max` or `first`, over the last layer's tokens.
+        pooling: `mean`, `max` or `first`, over the last layer's tokens. `sentence_transformers`
+            takes the pooling, and any normalising, from the files of such a model.
         max_tokens: How much of a sentence is read, special tokens included.
         dtype: `float32`, or `bfloat16` for the matrix products. Vectors are always float32.
         remat: Whether gradients recompute activations, to save memory.
+        prefix: Stands before every input, as "query: " must for e5.
+        normalise: Whether each vector is scaled to length 1.
 
     Attributes:
-        module: A `FlaxBert` or a `FlaxRoberta`.
+        module: Its Flax module, such as a `FlaxBert`.
         folder: Where the model's files are.
         revision: The commit that was loaded, or "" for a local folder.
+        prefix_tokens: How many tokens the prefix adds to each sentence, after the first.
     """
 
     def __init__(
@@ -44,21 +56,35 @@ class SentenceEncoder:
         max_tokens: int = 128,
         dtype: str = "float32",
         remat: bool = False,
+        prefix: str = "",
+        normalise: bool = False,
     ) -> None:
-        check_choice("encoder.pooling", pooling, POOLINGS)
+        check_choice("encoder.pooling", pooling, (*POOLINGS, _PUBLISHED))
         check_choice("encoder.dtype", dtype, ("float32", "bfloat16"))
         backend.start()
         source = files.EncoderFiles(name, revision)
         self.folder, self.revision = source.folder, source.commit
         with located(name):
             self.module = pretrained.load_module(self.folder, jnp.dtype(dtype), remat)
-        least, most = tokenization.MIN_TOKENS, self.module.positions - self.module.first_position
+        least, most = tokenization.MIN_TOKENS, self.module.longest
         if not least <= max_tokens <= most:
             raise InputError(
                 f"encoder.max_tokens is {max_tokens}, but {name} takes {least} to {most}."
             )
+        if pooling == _PUBLISHED:
+            source.fetch_pooling()
+            pooling, is_normalised = read_pooling(self.folder, bool(prefix))
+            normalise |= is_normalised
         source.fetch()
         self._pooling, self.max_tokens, self._dtype = pooling, max_tokens, dtype
+        self._prefix, self._normalise, self.prefix_tokens = prefix, normalise, 0
+        if prefix:  # A space at its end goes into the next word's token, if into any.
+            self.prefix_tokens = len(self.tokenizer.tokenize(prefix.rstrip()))
+        if max_tokens < least + self.prefix_tokens:
+            raise InputError(
+                f"encoder.prefix takes {self.prefix_tokens} of the {max_tokens} tokens that are "
+                "read. Shorten it, or raise encoder.max_tokens."
+            )
         self._encode_rows = parallel.map_rows(self.apply)
 
     @functools.cached_property
@@ -79,7 +105,29 @@ class SentenceEncoder:
             "pooling": self._pooling,
             "max_tokens": self.max_tokens,
             "dtype": self._dtype,
+            # Only where they are set, so that what was stored without them keeps its digest.
+            **({"prefix": self._prefix} if self._prefix else {}),
+            **({"normalise": True} if self._normalise else {}),
         }
+
+    def _precision(self) -> Any:
+        # Accelerators otherwise round float32 products, and the cache is shared between devices.
+        return jax.default_matmul_precision("highest" if self._dtype == "float32" else "default")
+
+    def token_states(
+        self,
+        params: Any,
+        tokens: Int[Array, "rows n 2"],
+        ids: Int[Array, "rows n"],
+        key: PRNGKeyArray | None = None,
+    ) -> Float[Array, "rows n d"]:
+        """The last layer's vectors of packed tokens. A key turns dropout on."""
+        rngs = {} if key is None else {"dropout": key}
+        with self._precision():
+            states: Any = self.module.apply(
+                {"params": params}, tokens[..., 0], ids, tokens[..., 1], train=bool(rngs), rngs=rngs
+            )
+        return states
 
     def apply(
         self,
@@ -91,16 +139,13 @@ class SentenceEncoder:
 
         A key turns dropout on.
         """
-        tokens, ids = rows
-        rngs = {} if key is None else {"dropout": key}
-        # Accelerators otherwise round float32 products, and the cache is shared between devices.
-        with jax.default_matmul_precision("highest" if self._dtype == "float32" else "default"):
-            states: Any = self.module.apply(
-                {"params": params}, tokens[..., 0], ids, tokens[..., 1], train=bool(rngs), rngs=rngs
-            )
-            return pool(states, ids, self._pooling)
+        states = self.token_states(params, *rows, key)
+        with self._precision():
+            return pool(states, rows[1], self._pooling, self._normalise)
 
     def tokenize(self, sentences: Sequence[str]) -> list[Tokens]:
+        """Each sentence's input, with the special tokens and the prefix."""
+        sentences = [self._prefix + sentence for sentence in sentences]
         tokenized = tokenization.tokenize(self.tokenizer, sentences, self.max_tokens)
         if any(tokens.max() >= self.module.vocabulary for tokens in tokenized):
             raise InputError(
@@ -109,9 +154,13 @@ class SentenceEncoder:
             )
         return tokenized
 
+    def bare(self, tokens: Tokens) -> Int[np.ndarray, " n"]:
+        """The ids of a tokenized sentence's own words."""
+        return tokens[1 + self.prefix_tokens : -1, 0]
+
     def join(self, left: Sequence[Tokens], right: Sequence[Tokens]) -> Tokens:
         """The sentences on the two sides of a gap, as one input."""
-        return tokenization.join(self.module, left, right, self.max_tokens)
+        return tokenization.join(self.module, left, right, self.max_tokens, self.prefix_tokens)
 
     def encode_tokens(
         self, params: Any, tokens: Sequence[Tokens], progress: Callable[[int], object]
@@ -131,11 +180,7 @@ class SentenceEncoder:
     ) -> Float[np.ndarray, "sentences d"]:
         vectors = np.empty((len(tokens), self.module.hidden), np.float32)
         lengths = [len(sentence) for sentence in tokens]
-        # A CPU is fastest while a batch stays in its cache; an accelerator needs far more work.
-        slots = 1024 if jax.default_backend() == "cpu" else 16384
-        layouts = packing.pack_snugly(
-            lengths, row_length=_ROW_LENGTH, slots=slots * jax.local_device_count()
-        )
+        layouts = packing.pack_snugly(lengths, row_length=_ROW_LENGTH, slots=tokens_per_batch())
         batches = ((layout.gather(tokens), layout.ids()) for layout in layouts)
         for layout, pooled in zip(layouts, self._encode_rows(params, batches), strict=True):
             for index, row, span in layout.slots:

@@ -42,7 +42,8 @@ class EncoderSource:
         """The whole encoder."""
         settings = self._settings
         options = {key: settings[key] for key in ("revision", "pooling", "max_tokens", "dtype")}
-        return SentenceEncoder(settings["name"], **options, remat=settings.get("remat", False))
+        options |= {k: settings[k] for k in ("remat", "prefix", "normalise") if k in settings}
+        return SentenceEncoder(settings["name"], **options)
 
     @functools.cached_property
     def static(self) -> StaticEncoder:

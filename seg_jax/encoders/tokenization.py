@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from jaxtyping import Int
 
-from seg_jax.encoders.bert import FlaxBert, FlaxRoberta
+from seg_jax.encoders.families import EncoderModule, family_of
 
 logger = logging.getLogger(__name__)
 
@@ -39,18 +39,25 @@ def tokenize(tokenizer: Any, sentences: Sequence[str], max_tokens: int) -> list[
 
 
 def join(
-    module: FlaxBert, left: Sequence[Tokens], right: Sequence[Tokens], max_tokens: int
+    module: EncoderModule,
+    left: Sequence[Tokens],
+    right: Sequence[Tokens],
+    max_tokens: int,
+    prefix_tokens: int = 0,
 ) -> Tokens:
-    """Returns [CLS] left [SEP] right [SEP], cut to `max_tokens` at the ends far from the gap."""
-    opening, closing = right[0][:1], right[0][-1:]
-    middle = [closing] * (2 if isinstance(module, FlaxRoberta) else 1)
+    """Returns [CLS] left [SEP] right [SEP], cut to `max_tokens` at the ends far from the gap.
+
+    Of the prefix that each sentence has, only one is kept, after [CLS].
+    """
+    opening, closing = right[0][: 1 + prefix_tokens], right[0][-1:]
+    middle = [closing] * family_of(module).separators
     before, after = (
-        np.concatenate([opening[:0], *(sentence[1:-1] for sentence in side)])
+        np.concatenate([opening[:0], *(sentence[len(opening) : -1] for sentence in side)])
         for side in (left, right)
     )
-    room = max_tokens - 2 - len(middle)
+    room = max_tokens - len(opening) - len(middle) - 1
     before = before[max(0, len(before) - max(room // 2, room - len(after))) :]
     after = after[: room - len(before)]
     joined = np.concatenate([opening, before, *middle, after, closing])
-    joined[-len(after) - 1 :, 1] = min(1, module.token_types - 1)
+    joined[-len(after) - 1 :, 1] = module.token_types > 1
     return joined

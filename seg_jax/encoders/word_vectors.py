@@ -45,8 +45,8 @@ def _word_vectors(table: Table, split: Callable[[Sequence[str]], list[Words]]) -
 
 def from_encoder(encoder: SentenceEncoder) -> WordVectors:
     """Word vectors from an encoder's token table, with its tokens as the words."""
-    table = pretrained.load_params(encoder.folder, encoder.module)["tokens"]["embedding"]
-    return _word_vectors(table, lambda sentences: [t[1:-1, 0] for t in encoder.tokenize(sentences)])
+    table = pretrained.load_token_table(encoder.folder)
+    return _word_vectors(table, lambda sentences: [*map(encoder.bare, encoder.tokenize(sentences))])
 
 
 def _parse_binary(data: bytes) -> tuple[list[str], list[np.ndarray]]:

@@ -9,6 +9,7 @@ from seg_jax.errors import InputError, users_code
 from seg_jax.methods import baselines, ours, outside
 from seg_jax.methods.any_genre import AnyGenre
 from seg_jax.methods.base import Method
+from seg_jax.methods.long_context import LongContext
 from seg_jax.methods.own_code import code_files
 from seg_jax.methods.papers import heads, hierarchical
 from seg_jax.methods.papers.cross_segment import CrossSegment
@@ -38,6 +39,7 @@ _TABLE: list[tuple[str, str, type[Method]]] = [
     ("best", "seg_jax best", ours.Best),
     ("general", "seg_jax general", ours.General),
     ("any_genre", "seg_jax any_genre", AnyGenre),
+    ("long_context", "seg_jax long_context", LongContext),
 ]
 METHODS = {name: method for name, _, method in _TABLE}
 TITLES = {name: title for name, title, _ in _TABLE}

@@ -6,7 +6,8 @@ from collections.abc import Callable
 import flax.linen as nn
 from jaxtyping import Array, Float, Int
 
-from seg_jax.encoders.layers import DenseAttention, TransformerLayer, stack
+from seg_jax.encoders.attention import DenseAttention
+from seg_jax.encoders.layers import TransformerLayer, stack
 from seg_jax.runtime import packing
 from seg_jax.runtime.dropout import Dropout
 

@@ -6,7 +6,8 @@ import flax.linen as nn
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
-from seg_jax.encoders.layers import DenseAttention, TransformerLayer, stack
+from seg_jax.encoders.attention import DenseAttention
+from seg_jax.encoders.layers import TransformerLayer, stack
 from seg_jax.models.outputs import HeadOutputs
 from seg_jax.runtime import packing
 from seg_jax.runtime.dropout import Dropout

@@ -5,7 +5,7 @@ import math
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float
+from jaxtyping import Array, Float, PRNGKeyArray
 
 
 def _mix(x: Array) -> Array:
@@ -15,8 +15,20 @@ def _mix(x: Array) -> Array:
     return x ^ x >> 16
 
 
+def drop(
+    x: Float[Array, "*shape"], rate: float, key: PRNGKeyArray | None
+) -> Float[Array, "*shape"]:
+    """Hashes each entry's index with two words from the key. Without a key, nothing is dropped."""
+    if key is None or not rate:
+        return x
+    offset, salt = jax.random.key_data(key)[:2]
+    index = jnp.arange(math.prod(x.shape), dtype=jnp.uint32).reshape(x.shape)
+    bits = _mix(_mix(index + offset) ^ salt)
+    return jnp.where(bits >= jnp.uint32(int(rate * 2**32)), x / (1 - rate), 0)
+
+
 class Dropout(nn.Module):
-    """A stand-in for `nn.Dropout` that hashes each entry's index with two words from the key."""
+    """A stand-in for `nn.Dropout`."""
 
     rate: float
     deterministic: bool
@@ -25,7 +37,4 @@ class Dropout(nn.Module):
     def __call__(self, x: Float[Array, "*shape"]) -> Float[Array, "*shape"]:
         if self.deterministic or not self.rate:
             return x
-        offset, salt = jax.random.key_data(self.make_rng("dropout"))[:2]
-        index = jnp.arange(math.prod(x.shape), dtype=jnp.uint32).reshape(x.shape)
-        bits = _mix(_mix(index + offset) ^ salt)
-        return jnp.where(bits >= jnp.uint32(int(self.rate * 2**32)), x / (1 - self.rate), 0)
+        return drop(x, self.rate, self.make_rng("dropout"))

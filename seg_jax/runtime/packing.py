@@ -67,8 +67,8 @@ def pack(
         if not room or room[-1][0] < size:
             length = needed(index)
             rows = max(1, round(slots / length))
-            room += [(length, len(layouts), row) for row in range(rows)]
-            room.sort()
+            for row in range(rows):
+                bisect.insort(room, (length, len(layouts), row))
             layouts.append(Layout(rows, length))
         free, number, row = room.pop(bisect.bisect_left(room, (size,)))
         start = layouts[number].length - free

@@ -22,6 +22,7 @@ class System(abc.ABC):
         statistics: What `fit` returned, here or for a saved model. Set it once, before `prepare`.
         thresholds: Those among which validation chooses.
         pk_thresholds: The same, for the decoder `expected_pk`. Each costs a pass over the split.
+        smooths: Whether validation chooses among `thresholds` by their `smoothed` P_k.
         trains_encoder: Whether the encoder's weights are among its parameters, under `encoder`.
         needs_true_count: Whether it reads each document's number of segments, as a baseline may.
     """
@@ -29,6 +30,7 @@ class System(abc.ABC):
     statistics: Statistics
     thresholds: Sequence[float] = (0.5,)
     pk_thresholds: Sequence[float] = (0.5, 0.4, 0.6, 0.3, 0.7)  # Of equal scores the first wins.
+    smooths = False
     trains_encoder = False
     needs_true_count = False
 

@@ -43,11 +43,11 @@ def _validates(position: Position, train: ConfigDict) -> bool:
 
 def _validate(trainer: Trainer, validation: Validation, inputs: Any) -> dict[str, Any]:
     """The record of the parameters as they are now."""
-    position, loss = trainer.position, trainer.take_mean_loss()
-    outputs = trainer.system.predict(trainer.params, inputs)
+    system, position, loss = trainer.system, trainer.position, trainer.take_mean_loss()
+    outputs = system.predict(trainer.params, inputs)
     if not np.isfinite(np.concatenate([output.probabilities for output in outputs])).all():
         raise diverged("validation probabilities", position.last_epoch)
-    choice = validation.choose(outputs, trainer.system.thresholds, trainer.system.pk_thresholds)
+    choice = validation.choose(outputs, system.thresholds, system.pk_thresholds, system.smooths)
     within = {"epochs_done": position.epochs + position.fraction} if position.batches else {}
     return {"epoch": position.last_epoch, **within, "step": position.steps, "loss": loss, **choice}
 

@@ -9,7 +9,7 @@ from jaxtyping import Float
 from seg_jax.data.document import Document
 from seg_jax.decoding.cutting import DECODERS, Cutting
 from seg_jax.decoding.output import Output
-from seg_jax.decoding.threshold import pk_by_threshold
+from seg_jax.decoding.threshold import pk_by_threshold, smoothed
 from seg_jax.metrics.windows import Windows
 from seg_jax.systems.base import System
 
@@ -65,11 +65,11 @@ class Validation:
         self._decoders = DECODERS if decoder == "either" else (decoder,)
 
     def _best(
-        self, outputs: Sequence[Output], decoder: str, thresholds: Sequence[float]
+        self, outputs: Sequence[Output], decoder: str, thresholds: Sequence[float], smooths: bool
     ) -> dict[str, Any]:
         curves = {name: s.pk(outputs, decoder, thresholds) for name, s in self._sources.items()}
         means = np.mean([curves[name] for name in self._counted], axis=0)
-        best = int(means.argmin())
+        best = int((smoothed(means, thresholds) if smooths else means).argmin())
         return {
             "validation_pk": float(means[best]),
             "threshold": thresholds[best],
@@ -82,11 +82,15 @@ class Validation:
         outputs: Sequence[Output],
         thresholds: Sequence[float],
         pk_thresholds: Sequence[float] = System.pk_thresholds,
+        smooths: bool = False,
     ) -> dict[str, Any]:
         """The lowest of the best thresholds, with its `validation_pk` and that of each source.
 
-        It names the `decoder` too, unless that is `threshold`.
+        It names the `decoder` too, unless that is `threshold`. The arguments are a `System`'s.
         """
         candidates = {"threshold": thresholds, "expected_pk": pk_thresholds}
-        choices = (self._best(outputs, decoder, candidates[decoder]) for decoder in self._decoders)
+        choices = (
+            self._best(outputs, d, candidates[d], smooths and d == "threshold")
+            for d in self._decoders
+        )
         return min(choices, key=lambda choice: choice["validation_pk"])

@@ -41,15 +41,13 @@ class WarmStart:
                 f"train.init_from: {name} was trained on {source}, and this config reads other "
                 "files. Name the same encoder and any word vectors, as its model.json has them."
             )
-        pooling = method.encoder.record().get("pooling")
-        if (
-            not method.system.trains_encoder
-            and pooling
-            and record.get("pooling", pooling) != pooling
-        ):
-            raise InputError(
-                f"train.init_from: {name} needs encoder.pooling set to {record['pooling']}."
-            )
+        now = method.encoder.record()
+        if not method.system.trains_encoder and "pooling" in now.keys() & record.keys():
+            for key, default in (("pooling", ""), ("prefix", ""), ("normalise", False)):
+                if (needed := record.get(key, default)) != now.get(key, default):
+                    raise InputError(
+                        f"train.init_from: {name} needs encoder.{key} set to {needed!r}."
+                    )
         with self._saved.refusing_bad_settings():
             self._statistics = take_statistics(self._saved, method.encoder)
         # A list that the model lacks, such as its topics, is an empty one.

@@ -4,18 +4,13 @@ import functools
 from typing import Any
 
 import flax.linen as nn
-import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
-from seg_jax.encoders.layers import DenseAttention, TransformerLayer, stack
+from seg_jax.encoders.attention import DenseAttention
+from seg_jax.encoders.layers import TransformerLayer, gelu, layer_norm, recomputing, stack
 from seg_jax.runtime import packing
 from seg_jax.runtime.dropout import Dropout
-
-
-def _gelu(x: Array) -> Array:
-    # jax.nn.gelu gets the same from erfc, which is several times slower on a CPU.
-    return 0.5 * x * (1 + jax.lax.erf(x * 2**-0.5))
 
 
 class FlaxBert(nn.Module):
@@ -41,6 +36,15 @@ class FlaxBert(nn.Module):
     dtype: Any = jnp.float32
     remat: bool = False
 
+    @property
+    def longest(self) -> int:
+        """The most tokens that one input may have."""
+        return self.positions - self.first_position
+
+    def attention_bias(self, n: int) -> Float[Array, "heads n n"] | None:
+        """What every layer adds to the scores of a row of n slots. BERT adds nothing."""
+        return None
+
     @nn.compact
     def __call__(
         self,
@@ -50,22 +54,21 @@ class FlaxBert(nn.Module):
         *,
         train: bool = False,
     ) -> Float[Array, "rows n hidden"]:
-        if token_types is None:
-            token_types = jnp.zeros_like(tokens)
         positions = self.first_position + packing.positions(sentence_ids)
         x = nn.Embed(self.vocabulary, self.hidden, name="tokens")(tokens)
-        x += nn.Embed(self.token_types, self.hidden, name="token_types")(token_types)
+        if self.token_types:
+            types = jnp.zeros_like(tokens) if token_types is None else token_types
+            x += nn.Embed(self.token_types, self.hidden, name="token_types")(types)
         x += nn.Embed(self.positions, self.hidden, name="positions")(positions)
-        x = nn.LayerNorm(self.epsilon, use_fast_variance=False, name="embedding_norm")(x)
+        x = layer_norm(self.epsilon, "embedding_norm")(x)
         x = Dropout(self.dropout, deterministic=not train)(x)
 
-        # Storing a layer's elementwise results for the gradient costs more than recomputing them.
-        policy = None if self.remat else jax.checkpoint_policies.dots_with_no_batch_dims_saveable
-        layer = nn.remat(TransformerLayer, prevent_cse=False, static_argnums=(3,), policy=policy)(
+        bias = self.attention_bias(tokens.shape[1])
+        layer = recomputing(TransformerLayer, self.remat)(
             self.heads,
             self.feed_forward,
-            _gelu,
-            functools.partial(DenseAttention, self.attention_dropout),
+            gelu,
+            functools.partial(DenseAttention, self.attention_dropout, bias),
             self.dropout,
             self.epsilon,
             self.dtype,

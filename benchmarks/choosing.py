@@ -1,0 +1,68 @@
+"""Compares rules for choosing where a model cuts, on its validation documents alone.
+
+    python -m benchmarks.choosing --data=CORPUS --model=runs/NAME/model [--model=...]
+
+A rule chooses on a resample of those documents, and is scored on the ones that the resample left
+out. The spread is that of the chosen cuts' P_k on all of them: the luck in the choice.
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+from jaxtyping import Float
+
+import seg_jax
+from seg_jax.data.document import Document
+from seg_jax.data.splits import load_splits
+from seg_jax.decoding.cutting import Cutting
+from seg_jax.decoding.threshold import SEARCHED_THRESHOLDS, smoothed
+from seg_jax.inference.saved_model import Model
+from seg_jax.systems.base import System
+
+RESAMPLES = 1000
+SMOOTHED = "The same, smoothed"
+RULES = {
+    "The best of 19 thresholds": [Cutting(threshold) for threshold in SEARCHED_THRESHOLDS],
+    SMOOTHED: [Cutting(threshold) for threshold in SEARCHED_THRESHOLDS],
+    "The threshold 0.5": [Cutting()],
+    "`expected_pk`, the best of 5": [Cutting(t, "expected_pk") for t in System.pk_thresholds],
+    "`expected_pk` at 0.5": [Cutting(decoder="expected_pk")],
+}
+
+
+def try_rule(pk: Float[np.ndarray, "candidates documents"], smooths: bool) -> tuple[float, float]:
+    """The mean P_k on documents that played no part in the choice, and the choice's spread."""
+    documents = pk.shape[1]
+    counts = np.random.default_rng(0).multinomial(documents, [1 / documents] * documents, RESAMPLES)
+    curves = smoothed(counts @ pk.T, SEARCHED_THRESHOLDS) if smooths else counts @ pk.T
+    chosen = pk[curves.argmin(axis=1)]
+    return float(chosen.mean(axis=0, where=counts == 0).mean()), float(chosen.mean(axis=1).std())
+
+
+def cells(model: Model, documents: list[Document]) -> list[str]:
+    """A model's figures under each rule."""
+    outputs, references = model.outputs(documents), [d.segments for d in documents]
+
+    def pk(cutting: Cutting) -> np.ndarray:
+        cuts = [cutting.decode(*pair).predicted for pair in zip(documents, outputs, strict=True)]
+        return 100 * seg_jax.metrics.pk(references, cuts)
+
+    figures = (try_rule(np.array([*map(pk, RULES[name])]), name == SMOOTHED) for name in RULES)
+    return [f"{mean:.2f} ± {spread:.2f}" for mean, spread in figures]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", required=True, help="a corpus with a validation split")
+    parser.add_argument("--model", type=Path, action="append", required=True)
+    arguments = parser.parse_args()
+    print(f"| model | {' | '.join(RULES)} |\n{'| --- ' * (len(RULES) + 1)}|")
+    for folder in arguments.model:
+        model, data = Model.load(folder), seg_jax.default_config("").data
+        data.update(path=arguments.data, splitter=model.splitter)
+        print(f"| {folder} | {' | '.join(cells(model, load_splits(data)['validation']))} |")
+
+
+if __name__ == "__main__":
+    main()
