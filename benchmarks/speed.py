@@ -17,7 +17,14 @@ import numpy as np
 from benchmarks.race import Runner
 from seg_jax.errors import check_choice
 
-MINILM, ROBERTA = "sentence-transformers/all-MiniLM-L12-v2", "FacebookAI/roberta-base"
+ENCODERS = {
+    "minilm": "sentence-transformers/all-MiniLM-L12-v2",
+    "roberta": "FacebookAI/roberta-base",
+    "distilbert": "distilbert/distilbert-base-uncased",
+    "mpnet": "sentence-transformers/all-mpnet-base-v2",
+    "modernbert": "answerdotai/ModernBERT-base",
+}
+"""As in seg_jax.config.presets, which would bring JAX into the peer's process."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -27,7 +34,7 @@ class Stage:
     title: str
     side: str
     tolerance: float
-    encoder: str = MINILM
+    encoder: str = ENCODERS["minilm"]
     sentences: int = 0
     cold: bool = False
 
@@ -36,8 +43,11 @@ STAGES = {
     "head": Stage("A head's epoch", "HeadEpoch", 1e-3),
     # Each side draws its own random numbers, so their mean test P_k agrees only roughly.
     "seeds": Stage("Five seeds, start to finish", "FiveSeeds", 0.03, cold=True),
-    "minilm": Stage("Encoding, MiniLM-L12", "Encoding", 1e-4, sentences=500),
-    "roberta": Stage("Encoding, RoBERTa", "Encoding", 1e-4, ROBERTA, sentences=160),
+    "minilm": Stage("Encoding, MiniLM-L12", "Encoding", 1e-4, sentences=2000),
+    "roberta": Stage("Encoding, RoBERTa", "Encoding", 1e-4, ENCODERS["roberta"], 160),
+    "distilbert": Stage("Encoding, DistilBERT", "Encoding", 1e-4, ENCODERS["distilbert"], 320),
+    "mpnet": Stage("Encoding, MPNet", "Encoding", 1e-4, ENCODERS["mpnet"], 160),
+    "modernbert": Stage("Encoding, ModernBERT", "Encoding", 1e-4, ENCODERS["modernbert"], 160),
     "tuning": Stage("A fine-tuning epoch", "TuningEpoch", 1e-4, sentences=160),
     "search": Stage("The threshold search", "Search", 1e-9),
     "static": Stage("Encoding for `fast`", "StaticEncoding", 1e-4, sentences=1000),
@@ -75,11 +85,13 @@ def table_line(stage: Stage, ours: dict[str, Any], peer: dict[str, Any]) -> str:
         device = f" + {side['device_gib']:.1f} on the device" if side["device_gib"] else ""
         return f"{side['host_gib']:.1f}{device}"
 
+    ratios = np.divide(peer["turns"], ours["turns"])
     cells = [
         stage.title,
         f"{ours['seconds']:.3g} s",
         f"{peer['seconds']:.3g} s",
         f"**{peer['seconds'] / ours['seconds']:.3g}**",
+        f"{min(ratios):.3g} to {max(ratios):.3g}",
         f"{ours['compiling']:.0f} s",
         f"{memory(ours)} / {memory(peer)}",
         "; ".join(filter(None, [ours["note"], peer["note"], peer["setting"]])),
@@ -102,8 +114,9 @@ def main() -> None:
         check_choice("stage", key, STAGES)
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # PyTorch shares any GPU.
     os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.05"  # As the product has it.
-    print("| stage | seg_jax | peer | ratio | compiling | peak GiB, ours / peer's | setting |")
-    print("| --- " * 7 + "|")
+    columns = "stage | seg_jax | peer | ratio | by turn | compiling | peak GiB, ours / peer's"
+    print(f"| {columns} | setting |")
+    print("| --- " * 8 + "|")
     wrong = []
     for key in keys:
         ours, peer = race(STAGES[key], arguments)

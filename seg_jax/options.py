@@ -18,6 +18,9 @@ KINDS = {
     tuple: "a list of values like its default's, with commas between them",
 }
 
+SHIPPED_NAME = "shipped"
+"""What a config calls the shipped model."""
+
 _BOUNDS = {
     "at_least": (operator.ge, "at least"),
     "above": (operator.gt, "more than"),
@@ -28,7 +31,10 @@ _BOUNDS = {
 
 @dataclasses.dataclass(frozen=True)
 class Option:
-    """What `option` returns. Its type is that of its default."""
+    """What `option` returns. Its type is that of its default.
+
+    With `takes_shipped`, its paths are those of models, and `SHIPPED_NAME` is none.
+    """
 
     default: Any
     at_least: float | None = None
@@ -37,6 +43,7 @@ class Option:
     below: float | None = None
     choices: Collection[Any] | None = None
     path: bool = False
+    takes_shipped: bool = False
 
     def checked(self, field: str, value: Any) -> Any:
         """The value in this option's type. One of another type or out of range is refused."""

@@ -47,6 +47,17 @@ def general_gradient(overrides, documents):
     return gradient_and_loss(system, tiny.batches(system, documents, 24)[0])[0]
 
 
+def window_results(overrides, documents):
+    """The gradient of `long_context` with all its losses on five rows, and its probabilities."""
+    own = {key: value for key, value in overrides.items() if not key.startswith("model.")}
+    own |= tiny.SIZES["long_context"] | {"model.tssp_weight": 1.0, "model.cssl_weight": 0.5}
+    system = build_method(seg_jax.load_config("configs/long_context.py", own).to_dict()).system
+    system.statistics = system.fit(Sentences(documents), 0)
+    outputs = system.predict(system.init(jax.random.key(0)), tiny.prepare(system, *documents))
+    gradient = gradient_and_loss(system, tiny.batches(system, documents, 5)[0])[0]
+    return np.concatenate([gradient, *(output.by_gap for output in outputs)])
+
+
 def compute(overrides):
     """Returns the system, its parameters, a batch, and what was computed from them."""
     config = seg_jax.load_config("configs/dot_bilstm.py", overrides)
@@ -70,6 +81,7 @@ def compute(overrides):
         "devices": jax.local_device_count(),
         "tuning_gradient": tuning_gradient(config, accumulate=2),
         "general_gradient": general_gradient(overrides, documents),
+        "windows": window_results(overrides, documents),
         "gradient": gradient,
         "loss": loss,
         "vectors": method.encoder.layers.encode([s for d in documents for s in d.sentences]),

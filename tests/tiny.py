@@ -43,6 +43,13 @@ SIZES = {
     "fast": _CUES,
     "best": _CUES,
     "general": _CUES,
+    "long_context": {
+        "model.window": 48,
+        "model.hidden": 16,
+        "train.encoder_learning_rate": 0.005,
+        "train.warmup_steps": 0,
+    },
+    "combined": {},
     "any_genre": {"model.width": 32, "model.hidden": 16, "train.batch_size": 2},
 }
 

@@ -24,9 +24,11 @@ from seg_jax.systems.base import Trainable
 TOLERANCES = {"float32": 2e-3, "bfloat16": 0.15}
 """Of relative errors. bfloat16 keeps 8 bits, and its rounding can change what pooling picks."""
 
-UNTRAINED = ("no_boundaries", "equal_parts", "random_cuts", "texttiling", "topictiling")
-TRAINABLE = [*(name for name in METHODS if name not in UNTRAINED), "fine-tuning"]
-TRAIN_THE_ENCODER = ("cross_segment", "pairseg", "fine-tuning")
+UNTRAINED = ("no_boundaries", "equal_parts", "random_cuts", "texttiling", "topictiling", "combined")
+OTHER_FAMILIES = ("long_context on modernbert", "long_context on mpnet")
+TRAIN_THE_ENCODER = ("cross_segment", "pairseg", "long_context", *OTHER_FAMILIES, "fine-tuning")
+TRAINABLE = list(dict.fromkeys([*(n for n in METHODS if n not in UNTRAINED), *TRAIN_THE_ENCODER]))
+_WITH_SIDE_LOSSES = {"model.window": 64, "model.tssp_weight": 1.0, "model.cssl_weight": 0.5}
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -47,11 +49,15 @@ class Case:
 
 def build_case(name: str, dtype: str, encoder: Path) -> Case:
     """`dtype` is that of the encoder, which `made_up.TINY` suits."""
+    method, _, family = name.partition(" on ")
+    if family and not (encoder := encoder / family).exists():
+        made_up.write_encoder(encoder, made_up.TINY | {"model_type": family, "local_attention": 16})
     overrides = {"encoder.name": encoder, "encoder.dtype": dtype, "encoder.max_tokens": 32}
-    file = name if name in METHODS else "no_boundaries"  # Fine-tuning has no config of its own.
+    overrides |= _WITH_SIDE_LOSSES if method == "long_context" else {}
+    file = method if method in METHODS else "no_boundaries"  # Fine-tuning has no config.
     config = seg_jax.load_config(f"configs/{file}.py", overrides)
     system: Any = build_method(config.to_dict()).system
-    if name not in METHODS:
+    if method not in METHODS:
         system = CosineTuning(EncoderSource(config.encoder).layers)
     sentences = Sentences(made_up.documents(60, longest_section=4, longest_line=12))
     system.statistics = system.fit(sentences, 0)

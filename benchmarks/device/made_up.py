@@ -29,7 +29,7 @@ _SPECIAL = ["[CLS]", "[PAD]", "[SEP]", "[UNK]", "[MASK]"]
 _TOPICS = ["history", "climate", "economy", "sport"]
 _WORDS = [f"word{number}" for number in range(1000)]
 
-TINY = {
+TINY: dict[str, Any] = {
     "vocab_size": len(_SPECIAL) + len(_WORDS),
     "hidden_size": 48,  # Transformer² divides it among 24 heads.
     "num_hidden_layers": 2,
@@ -49,13 +49,14 @@ def random_weights(shapes: Any, deviation: float) -> Any:
     return jax.tree.map_with_path(draw, shapes)
 
 
-def write_encoder(folder: Path, changes: dict[str, int], words: Sequence[str] = _WORDS) -> None:
+def write_encoder(folder: Path, changes: dict[str, Any], words: Sequence[str] = _WORDS) -> None:
     """A model in Hugging Face's layout, of roberta-base's shape apart from `changes`."""
     description = folder / "description"
     description.mkdir(parents=True)
-    (description / "config.json").write_text(json.dumps(ROBERTA_BASE | changes))
     (description / "vocab.txt").write_text("\n".join([*_SPECIAL, *words]))
     (description / "tokenizer_config.json").write_text('{"tokenizer_class": "BertTokenizer"}')
+    pretrained.load_bare_tokenizer(description).save(str(description / "tokenizer.json"))
+    (description / "config.json").write_text(json.dumps(ROBERTA_BASE | changes))
     module, tokens = pretrained.load_module(description, np.float32), np.zeros((1, 2), np.int32)
     shapes = jax.eval_shape(module.init, jax.random.key(0), tokens, tokens)["params"]
     pretrained.copy(description, folder, random_weights(shapes, 0.02))

@@ -7,13 +7,17 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from seg_jax.encoders import FlaxBert
+from seg_jax.encoders import FlaxModernBert
+from seg_jax.encoders.families import EncoderModule
 
 
-def of_encoding(module: FlaxBert, lengths: Sequence[int]) -> float:
-    """The operations in the matrix products of sentences of so many tokens, with no padding."""
-    tokens = np.array(lengths)
-    per_token = 4 * module.hidden + 2 * module.feed_forward + 2 * tokens
+def of_encoding(module: EncoderModule, lengths: Sequence[int]) -> float:
+    """The operations in the matrix products of sentences of so many tokens, with no padding.
+
+    Local attention counts as full attention, which it is for nearly every sentence.
+    """
+    tokens, wide_products = np.array(lengths), 3 if isinstance(module, FlaxModernBert) else 2
+    per_token = 4 * module.hidden + wide_products * module.feed_forward + 2 * tokens
     return 2.0 * module.layers * module.hidden * float((tokens * per_token).sum())
 
 

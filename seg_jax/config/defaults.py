@@ -59,7 +59,7 @@ SHARED = {
     "train.patience": Option(20, above=0),
     "train.batch_size": Option(8, above=0),
     "train.accumulate": Option(1, above=0),
-    "train.init_from": Option("", path=True),
+    "train.init_from": Option("", path=True, takes_shipped=True),
     "train.learning_rate": Option(1e-3, above=0),
     "train.encoder_learning_rate": Option(0.0, at_least=0),
     "train.weight_decay": Option(0.0, at_least=0),

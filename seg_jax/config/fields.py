@@ -11,13 +11,10 @@ from seg_jax.config.defaults import CORPORA, SHARED, SOURCE, nest
 from seg_jax.errors import InputError, check_choice, located
 from seg_jax.methods.base import Method
 from seg_jax.methods.table import METHODS, find_method
-from seg_jax.options import Option, check_field
+from seg_jax.options import SHIPPED_NAME, Option, check_field
 from seg_jax.text.files import check_encoding
 
 Fields = dict[str, Any]
-
-SHIPPED_NAME = "shipped"
-"""What `train.init_from` calls the shipped model."""
 
 
 def flatten(tree: Mapping[str, Any] | ConfigDict, prefix: str = "") -> Fields:
@@ -52,10 +49,10 @@ def stored_fields(config: Mapping[str, Any]) -> Fields:
     return {f: o.default for f, o in options_of(fields, trust_code=False).items()} | fields
 
 
-def _absolute(field: str, value: Any) -> Any:
+def _absolute(field: str, option: Option, value: Any) -> Any:
     if isinstance(value, tuple):
-        return tuple(_absolute(field, path) for path in value)
-    if not value or (field, value) == ("train.init_from", SHIPPED_NAME):
+        return tuple(_absolute(field, option, path) for path in value)
+    if not value or (option.takes_shipped and value == SHIPPED_NAME):
         return value
     path = storage.local_path(value, field)
     is_on_the_hub = field == "encoder.name" and not path.is_dir()
@@ -106,7 +103,7 @@ def resolve(config: ConfigDict) -> ConfigDict:
         check_field(field, options)
     for field, option in options.items():
         value = option.checked(field, given.get(field, option.default))
-        fields[field] = _absolute(field, value) if option.path else value
+        fields[field] = _absolute(field, option, value) if option.path else value
     resolved = ConfigDict(nest(fields)).lock()
     _check_data(resolved.data)
     _check_training(resolved)

@@ -1,6 +1,7 @@
-"""A model's folder: model.json, weights.safetensors, and any encoder or code."""
+"""A model's folder: model.json, weights.safetensors, and any encoder, code or members."""
 
 import contextlib
+import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -10,15 +11,32 @@ import safetensors.numpy
 from seg_jax import storage
 from seg_jax.decoding.cutting import Cutting
 from seg_jax.errors import InputError, brief, located
+from seg_jax.options import SHIPPED_NAME
 
 FORMAT_VERSION = 2
 SHIPPED = Path(__file__).parents[1] / "shipped"
 
 DESCRIPTION, WEIGHTS, ENCODER, CODE = "model.json", "weights.safetensors", "encoder", "code"
+MEMBERS = "members"  # A combination's models, in folders numbered from 0.
 STATISTICS = "(statistics)"  # Among the weights, under a name that no layer would have.
 HINT = "Copy the model again, or delete the folder and repeat its training command."
 
 _KEYS = ("method", "model", "encoder", "learned", "threshold", "splitter", "weights_sha256")
+
+
+def named_folder(name: str) -> Path:
+    """The folder of a model that a config names."""
+    return SHIPPED if name == SHIPPED_NAME else Path(name)
+
+
+def copy_model(source: Path, target: Path) -> None:
+    """Copies a model's own files, and nothing else that lies in its folder."""
+    target.mkdir(parents=True)
+    for name in (DESCRIPTION, WEIGHTS):
+        shutil.copyfile(source / name, target / name)
+    for name in (ENCODER, CODE, MEMBERS):
+        if (source / name).is_dir():
+            shutil.copytree(source / name, target / name)
 
 
 def by_path(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -27,12 +27,15 @@ from seg_jax.inference.model_files import (
     ENCODER,
     FORMAT_VERSION,
     HINT,
+    MEMBERS,
     STATISTICS,
     WEIGHTS,
     ModelFiles,
     by_path,
+    copy_model,
 )
 from seg_jax.methods import outside
+from seg_jax.methods.combined import Combination
 from seg_jax.methods.own_code import SavedCode
 from seg_jax.methods.table import BuiltMethod, build_method
 from seg_jax.metrics.predictions import Prediction
@@ -120,6 +123,9 @@ class Model:
             for file, code in method.code.items():
                 with storage.atomic_writer(folder / CODE / file) as copy:
                     copy.write(code)
+            if isinstance(method.system, Combination):
+                for number, (source, _) in enumerate(method.system.members):
+                    copy_model(source, folder / MEMBERS / str(number))
             description = {
                 "method": method.name,
                 "model": method.options,
@@ -158,6 +164,9 @@ class Model:
             with imports():
                 shapes = method.system.shapes()
             cutting = saved.checked_cutting(shapes)
+        if isinstance(system := method.system, Combination):
+            copies = [folder / MEMBERS / str(number) for number in range(len(system.sources))]
+            system.open(copies, cls.load, trust_code)
         if method.system.trains_encoder:
             params["encoder"] = method.encoder.layers.params
         return cls(

@@ -9,6 +9,7 @@ from seg_jax.errors import InputError, users_code
 from seg_jax.methods import baselines, ours, outside
 from seg_jax.methods.any_genre import AnyGenre
 from seg_jax.methods.base import Method
+from seg_jax.methods.combined import Combined
 from seg_jax.methods.long_context import LongContext
 from seg_jax.methods.own_code import code_files
 from seg_jax.methods.papers import heads, hierarchical
@@ -40,6 +41,7 @@ _TABLE: list[tuple[str, str, type[Method]]] = [
     ("general", "seg_jax general", ours.General),
     ("any_genre", "seg_jax any_genre", AnyGenre),
     ("long_context", "seg_jax long_context", LongContext),
+    ("combined", "Combined", Combined),
 ]
 METHODS = {name: method for name, _, method in _TABLE}
 TITLES = {name: title for name, title, _ in _TABLE}

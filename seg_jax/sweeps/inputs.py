@@ -4,6 +4,7 @@ import logging
 from collections.abc import Mapping
 from pathlib import Path
 
+import numpy as np
 from ml_collections import ConfigDict
 
 from seg_jax import storage
@@ -20,9 +21,8 @@ logger = logging.getLogger(__name__)
 def _reads_local_files(config: ConfigDict) -> bool:
     """Whether a config's method reads files that can change. One on the hub is pinned."""
     fields = flatten(config)
-    paths = (
-        fields[f] for f, option in options_of(fields).items() if option.path and f[:5] != "data."
-    )
+    named = [f for f, option in options_of(fields).items() if option.path and f[:5] != "data."]
+    paths = [path for f in named for path in np.ravel(fields[f]).tolist()]
     is_ours = config.method in METHODS and not config.train.init_from
     return not is_ours or any(Path(path).is_absolute() for path in paths)
 

@@ -78,8 +78,8 @@ class WindowSystem(Trainable):
         return WindowTokens(sentences, self.encoder, self._recipe.window)
 
     def _init_head(self, key: PRNGKeyArray) -> Tree:
-        states = np.zeros((1, 2, self.encoder.module.hidden), np.float32)
-        return {"head": self.head.init(key, states, *np.zeros((2, 1, 2), np.int32))["params"]}
+        states = jnp.zeros((1, 2, self.encoder.module.hidden))
+        return {"head": self.head.init(key, states, *jnp.zeros((2, 1, 2), int))["params"]}
 
     def init(self, key: PRNGKeyArray) -> Tree:
         encoder = pretrained.load_params(self.encoder.folder, self.encoder.module)

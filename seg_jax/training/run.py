@@ -31,15 +31,26 @@ from seg_jax.training.workdir import Workdir
 logger = logging.getLogger(__name__)
 
 
+def _has_a_choice(system: System, decoder: str) -> bool:
+    """Whether validation is needed to settle where a system with no epochs cuts."""
+    return decoder == "either" or len(system.thresholds) > 1
+
+
 def _check_splits(opened: OpenedMethod, splits: Splits, config: ConfigDict) -> None:
     method = opened.method
     if opened.needs_training:
         check_trainable(splits, config.data)
     weights = weights_of(config.data)
-    if config.decoder == "either" and not any(
-        d.source is None or d.source in weights for d in splits["validation"]
-    ):
-        raise InputError("decoder is either, but there is no validation split. Name one decoder.")
+    if not any(d.source is None or d.source in weights for d in splits["validation"]):
+        if config.decoder == "either":
+            raise InputError(
+                "decoder is either, but there is no validation split. Name one decoder."
+            )
+        if _has_a_choice(method.system, config.decoder):
+            raise InputError(
+                f"{method.name} chooses its threshold on validation documents, and the corpus has "
+                "none. Add a validation split."
+            )
     for split, documents in splits.items():
         if documents:
             method.system.check(documents, training=split == "train")
@@ -58,6 +69,7 @@ def _check_hosts_agree(config: ConfigDict, fingerprints: dict[str, str]) -> None
         encoder=fingerprints["encoder_fingerprint"],
         code=fingerprints.get("code_fingerprint", ""),
         start=fingerprints.get("start_fingerprint", ""),
+        members=fingerprints.get("members_fingerprint", ""),
         devices=str(jax.local_device_count()),
     )
 
@@ -112,12 +124,14 @@ def _reuse_key(method: BuiltMethod, remat: bool, fingerprints: dict[str, str]) -
 def _untrained_cutting(
     system: System, inputs: dict[str, Any], splits: Splits, config: ConfigDict
 ) -> results.Results:
-    """The threshold and the decoder. Validation plays a part only if it is to choose that."""
-    if config.decoder != "either":
+    """The threshold and the decoder. Validation plays a part only if there is a choice."""
+    if not _has_a_choice(system, config.decoder):
         threshold = system.thresholds[0] if config.decoder == "threshold" else Cutting().threshold
         return {"threshold": threshold, "decoder": config.decoder}
     validation = Validation(splits["validation"], weights_of(config.data), config.decoder)
-    best = validation.choose(system.predict({}, inputs["validation"]), system.thresholds[:1])
+    outputs = system.predict({}, inputs["validation"])
+    best = validation.choose(outputs, system.thresholds, system.pk_thresholds, system.smooths)
+    logger.info("Validation chose the threshold %.2f.", best["threshold"])
     return {"threshold": best["threshold"], "decoder": best.get("decoder", "threshold")}
 
 

@@ -23,6 +23,7 @@ _INPUTS = {
     "encoder_fingerprint": "encoder",
     "code_fingerprint": "method's code",
     "start_fingerprint": "model in train.init_from",
+    "members_fingerprint": "set of models to combine",
 }
 
 

@@ -7,11 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from seg_jax import storage
-from seg_jax.config.fields import SHIPPED_NAME
 from seg_jax.encoders import pretrained
 from seg_jax.errors import InputError, located
 from seg_jax.features.base import Statistics
-from seg_jax.inference.model_files import SHIPPED, ModelFiles, shape_difference
+from seg_jax.inference.model_files import ModelFiles, named_folder, shape_difference
 from seg_jax.inference.saved_model import take_statistics
 from seg_jax.methods.table import BuiltMethod
 from seg_jax.runtime.parallel import Tree
@@ -32,7 +31,7 @@ class WarmStart:
         if not isinstance(method.system, Trainable):
             raise InputError(f"{method.name} trains no weights. Leave out train.init_from.")
         with located("train.init_from"):
-            self._saved = ModelFiles(SHIPPED if name == SHIPPED_NAME else Path(name))
+            self._saved = ModelFiles(named_folder(name))
         self._record = record = self._saved.description["encoder"]
         # A method that trains its encoder takes that from the model too.
         if not method.system.trains_encoder and method.encoder.changed_file(record):

@@ -50,6 +50,11 @@ def test_each_preset_trains_on_a_small_archive(name, serve_wikisection, tiny_enc
             {"encoder.name": "google-bert/bert-base-german-cased", "data.splitter": "german"},
         ),
         (
+            "long_context.py:en_disease",
+            {"encoder.name": "answerdotai/ModernBERT-base", "model.window": 2048},
+        ),
+        ("long_context.py:de_city", {"model.window": 512, "model.cssl_weight": 0.5}),
+        (
             "pairseg.py:en_city",
             {
                 "train.learning_rate": 1e-6,

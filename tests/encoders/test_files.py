@@ -90,8 +90,8 @@ def test_weights_are_downloaded_only_for_a_model_that_can_be_used(hub):
         "good": {},
         "relu": {"hidden_act": "relu"},
         "short": {"max_position_embeddings": 64},
-        "mpnet": {"model_type": "mpnet"},
-        "cousin": {"model_type": "mpnet"},
+        "electra": {"model_type": "electra"},
+        "cousin": {"model_type": "electra"},
         "gpt": {"model_type": "gpt2"},
     }
     for name, fields in changes.items():
@@ -102,9 +102,9 @@ def test_weights_are_downloaded_only_for_a_model_that_can_be_used(hub):
         "whole lab/good": COMMIT,
         "whole lab/relu": "lab/relu: Unknown encoder activation 'relu'",
         "whole lab/short": "takes 6 to 64",
-        "whole lab/mpnet": "Choose one of: bert, roberta, xlm-roberta",
+        "whole lab/electra": "Choose one of: bert, distilbert, modernbert",
         "table lab/cousin": COMMIT,
-        "table lab/gpt": "lab/gpt lacks embeddings.word_embeddings.weight",
+        "table lab/gpt": "lab/gpt lacks embeddings.tok_embeddings.weight or embeddings.word_",
     }
     done = commands.run("-c", LOAD, *" ".join(expected).split())
     for line, message in zip(done.stdout.splitlines(), expected.values(), strict=True):

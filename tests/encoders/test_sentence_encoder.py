@@ -8,6 +8,7 @@ import safetensors.numpy
 
 from seg_jax import InputError
 from seg_jax.encoders import SentenceEncoder
+from seg_jax.encoders.source import EncoderSource
 from tests import tiny
 
 SENTENCES = ["rain snow.", "", "coin", "", "goal team match ball. " * 20, "wage price wind"] * 15
@@ -33,6 +34,26 @@ def test_a_long_sentence_is_cut_to_max_tokens_with_a_warning(tiny_encoder, caplo
     )
     np.testing.assert_allclose(vectors[0], vectors[1], atol=1e-6)
     assert "1 of 2 sentences" in caplog.text
+
+
+def test_a_prefix_stands_once_before_a_sentence_or_a_pair_and_in_no_word_vector(tiny_encoder):
+    plain, prefixed = (SentenceEncoder(str(tiny_encoder), prefix=p) for p in ("", "team goal "))
+    np.testing.assert_array_equal(prefixed.encode(["rain"]), plain.encode(["team goal rain"]))
+    first, second, third = prefixed.tokenize(["rain", "snow", "coin"])
+    expected = plain.tokenizer("team goal rain snow", "coin")["input_ids"]
+    assert prefixed.join([first, second], [third])[:, 0].tolist() == expected
+    assert prefixed.bare(third).tolist() == [tiny.VOCABULARY.index("coin")]
+    with pytest.raises(InputError, match="prefix takes 2 of the 7 tokens"):
+        SentenceEncoder(str(tiny_encoder), prefix="team goal ", max_tokens=7)
+
+
+@pytest.mark.parametrize("option", [{"prefix": "goal "}, {"normalise": True}])
+def test_the_cache_and_a_saved_model_tell_the_newer_options_apart(option, tiny_encoder):
+    default = SentenceEncoder(str(tiny_encoder)).identity
+    assert set(default) == {"sha256", "pooling", "max_tokens", "dtype"}
+    changed = SentenceEncoder(str(tiny_encoder), **option).identity
+    reopened = EncoderSource({"name": str(tiny_encoder), "revision": "", **changed}).layers
+    assert reopened.identity == changed == default | option
 
 
 def test_bfloat16_is_close_to_float32_but_not_the_same(tiny_encoder):
@@ -71,8 +92,9 @@ def test_prefixes_and_old_layer_norm_names_load_the_same(tiny_encoder, tmp_path)
         (lambda f: (f / "vocab.txt").unlink(), "has no tokenizer"),
         (lambda f: (f / "model.safetensors").write_bytes(b"junk"), "model.safetensors is damaged"),
         (lambda f: (f / "config.json").write_text("{"), "Cannot read the encoder"),
-        (lambda f: edit_config(f, model_type="mpnet"), "bert, roberta, xlm-roberta"),
+        (lambda f: edit_config(f, model_type="electra"), "modernbert, mpnet, roberta"),
         (lambda f: edit_config(f, hidden_act="relu"), "activation 'relu'"),
+        (lambda f: edit_config(f, model_type="modernbert", mlp_bias=True), "without biases"),
         (lambda f: edit_config(f, num_hidden_layers=2), "lacks encoder.layer.1"),
         (lambda f: edit_config(f, max_position_embeddings=64), "takes 6 to 64"),
         (

@@ -20,6 +20,7 @@ SENTENCES = [
         "",
         pytest.param("sentence-transformers/all-MiniLM-L12-v2", marks=pytest.mark.hub),
         pytest.param("FacebookAI/roberta-base", marks=pytest.mark.hub),
+        pytest.param("answerdotai/ModernBERT-base", marks=pytest.mark.hub),
     ],
 )
 def test_word_by_word_gives_the_tokens_and_the_sum_of_the_whole_sentence(name, tiny_encoder):

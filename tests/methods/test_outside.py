@@ -39,6 +39,20 @@ def train(example, overrides, workdir):
     return train_and_evaluate(seg_jax.load_config(example / "config.py", overrides), workdir)
 
 
+def test_a_combination_runs_a_members_code_only_on_trust(example, tiny_overrides, tmp_path):
+    train(example, {**tiny_overrides, "train.epochs": 1}, tmp_path / "own")
+    overrides = {**tiny_overrides, "model.models": str(tmp_path / "own/model")}
+    config = seg_jax.load_config("configs/combined.py", overrides)
+    with pytest.raises(InputError, match=r"In a config, that is model\.trust_code"):
+        train_and_evaluate(config, tmp_path / "run")
+    config.model.trust_code = True
+    train_and_evaluate(config, tmp_path / "run")
+    with pytest.raises(InputError, match="pass --trust_code"):
+        seg_jax.load(tmp_path / "run/model")
+    segmenter = seg_jax.load(tmp_path / "run/model", trust_code=True)
+    assert len(segmenter.segment(TEXT, num_segments=2)) == 2
+
+
 def test_it_trains_resumes_and_reloads_anywhere_but_only_on_trust(
     example, tiny_overrides, tiny_corpus, tmp_path, capsys
 ):

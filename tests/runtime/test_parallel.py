@@ -23,6 +23,7 @@ def test_four_devices_with_uneven_shards_agree_with_one(tiny_overrides, tmp_path
         "gradient",
         "tuning_gradient",
         "general_gradient",
+        "windows",
         "loss",
         "vectors",
         "probabilities",

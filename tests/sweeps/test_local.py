@@ -136,7 +136,7 @@ def test_a_trial_whose_encoder_has_changed_is_not_finished(tiny_overrides, tmp_p
     [
         ("bilstm", {"encoder.name": "./nowhere"}, "'./nowhere' is not a folder"),
         ("fast", {"encoder.name": "pickled"}, "has no model.safetensors"),
-        ("fast", {"encoder.name": "mpnet", "encoder.finetune.epochs": 1}, "type 'mpnet'"),
+        ("fast", {"encoder.name": "electra", "encoder.finetune.epochs": 1}, "type 'electra'"),
         ("textseg", {"model.word_vectors": "nowhere.bin"}, "no file .*nowhere.bin"),
         ("bilstm", {"data.splitter": "klingon"}, "the splitter 'klingon'"),
         ("bilstm", {"data.extra_train": "nowhere"}, "nowhere does not exist"),
@@ -149,7 +149,9 @@ def test_no_trial_starts_if_the_last_lacks_an_input(
 ):
     monkeypatch.chdir(tmp_path)
     (tiny.write_encoder(tmp_path / "pickled") / "model.safetensors").unlink()
-    (tiny.write_encoder(tmp_path / "mpnet") / "config.json").write_text('{"model_type": "mpnet"}')
+    (tiny.write_encoder(tmp_path / "electra") / "config.json").write_text(
+        '{"model_type": "electra"}'
+    )
     # A method that reads no encoder is not held to the one that its config names.
     good = "configs/no_boundaries.py", tiny_overrides | {"encoder.name": "./unused"}
     definition = seg_jax.Sweep([good, (f"configs/{config}.py", tiny_overrides | fault)])

@@ -34,7 +34,7 @@ def workdir(finished_run, tmp_path):
 @pytest.mark.parametrize(
     ("name", "variant"),
     [
-        *((name, {}) for name in METHODS),
+        *((name, {}) for name in METHODS if name != "combined"),  # That has its own tests.
         ("pairseg", {"model__tasks": "tc"}),
         ("sector", {"model__features": "bloom", "model__deviation": "plain"}),
         ("texttiling", {"model__features": "sentences"}),
@@ -60,7 +60,7 @@ def test_every_method_overfits_and_its_moved_model_repeats_its_predictions(
         assert results["test"]["precision"] == results["test"]["recall"] < 1
     elif name != "topictiling":  # LDA can't part topics that are in every document.
         assert ratio < (0.7 if name in ("sector", "texttiling") else 0.3)
-    if name in ("pairseg", "sector", "transformer2", "fast", "best"):
+    if name in ("pairseg", "sector", "transformer2", "fast", "best", "long_context"):
         assert results["test"]["topic_accuracy"] > 0.95
     assert score(read_predictions(tmp_path / "run/predictions/test.jsonl")) == results["test"]
 

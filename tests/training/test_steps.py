@@ -36,7 +36,7 @@ def train_in_pieces(config, workdir, monkeypatch):
     return attempts[::2]
 
 
-@pytest.mark.parametrize("name", ["dot_bilstm", "fast", "cross_segment"])
+@pytest.mark.parametrize("name", ["dot_bilstm", "fast", "cross_segment", "long_context"])
 def test_a_run_that_is_killed_inside_its_epochs_ends_as_a_whole_one(
     name, tiny_config, tmp_path, monkeypatch, caplog
 ):

@@ -51,7 +51,8 @@ def test_the_shipped_model_is_a_start(tmp_path):
         ("fast", {}, "does not fit: .*Set method to dot_bilstm"),
         ("pairseg", {}, "does not fit"),
         ("sector", {}, "no topics. Set method to dot_bilstm"),
-        ("dot_bilstm", {"encoder__pooling": "max"}, "needs encoder.pooling set to mean"),
+        ("dot_bilstm", {"encoder__pooling": "max"}, "needs encoder.pooling set to 'mean'"),
+        ("dot_bilstm", {"encoder__prefix": "goal "}, "needs encoder.prefix set to ''"),
         ("texttiling", {}, "trains no weights"),
         (
             "dot_bilstm",
