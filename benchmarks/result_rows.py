@@ -16,7 +16,12 @@ CORPORA = {
 
 @dataclasses.dataclass(frozen=True)
 class Row:
-    """`key` names the row's figures and its workdirs. `table` is where in the page it goes."""
+    """`key` names the row's figures and its workdirs. `table` is where in the page it goes.
+
+    Attributes:
+        members: The rows whose models it combines. One with fewer seeds lends them in turn.
+        rival: The row that it gets a paired test against.
+    """
 
     key: str
     title: str
@@ -25,9 +30,13 @@ class Row:
     seeds: int = 1
     corpus: str = "wikisection"
     table: str = "cities"
+    members: tuple[str, ...] = ()
+    rival: str = ""
 
 
 ROBERTA = {"encoder.name": "FacebookAI/roberta-base"}
+MPNET = {"encoder.name": "sentence-transformers/all-mpnet-base-v2"}
+MODERNBERT = {"encoder.name": "answerdotai/ModernBERT-base"}
 SMALL = {"encoder.name": "sentence-transformers/all-MiniLM-L6-v2"}
 MULTILINGUAL = {"encoder.name": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"}
 TUNED = {"encoder.finetune.epochs": 1}
@@ -36,6 +45,9 @@ CAPPED = {"data.max_train_documents": 120, "data.max_validation_documents": 30}
 CONTEXT_BUDGET = {**ONE_EPOCH, "train.batch_size": 16, "data.max_train_documents": 100}
 PART = {"data.max_train_documents": 80}
 HALF = {"train.epochs": 20}
+# An epoch with the side losses reads each document twice.
+SIDE_LOSSES = {"model.tssp_weight": 1.0, "model.cssl_weight": 0.5, "train.epochs": 2}
+AGAINST_BEST: dict[str, Any] = {"table": "tokens", "rival": "best"}
 GERMAN: dict[str, Any] = {"corpus": "wikipedia_de", "table": "languages"}
 PORTUGUESE: dict[str, Any] = {"corpus": "wikisection_pt", "table": "languages"}
 ON_TIAGE: dict[str, Any] = {"corpus": TIAGE, "table": "tiage"}
@@ -115,9 +127,21 @@ ROWS = [
     Row("roberta", "Dot-BiLSTM, frozen RoBERTa", "dot_bilstm", ROBERTA),
     Row("roberta_part", "Dot-BiLSTM, frozen RoBERTa", "dot_bilstm", ROBERTA | PART),
     Row("roberta_tuned", "Dot-BiLSTM, tuned RoBERTa", "dot_bilstm", ROBERTA | TUNED | PART),
+    Row("mpnet", "Dot-BiLSTM, frozen MPNet", "dot_bilstm", MPNET, rival="best"),
+    Row("modernbert", "Dot-BiLSTM, frozen ModernBERT", "dot_bilstm", MODERNBERT, rival="best"),
     Row("fast", "`fast`", "fast", seeds=3, table="ours"),
     Row("best", "`best`", "best", seeds=3, table="ours"),
     Row("best_tuned", "`best`, tuned MiniLM", "best", TUNED, table="ours"),
+    Row("long_context", "`long_context`", "long_context", **AGAINST_BEST),
+    Row("side_losses", "`long_context`, side losses", "long_context", SIDE_LOSSES, **AGAINST_BEST),
+    Row(
+        "combined",
+        "`long_context` combined with `best`",
+        "combined",
+        seeds=3,
+        members=("long_context", "best"),
+        **AGAINST_BEST,
+    ),
     Row("de_no_boundaries", "German: no boundaries", "no_boundaries", **GERMAN),
     Row("de", "German: Dot-BiLSTM", "dot_bilstm", MULTILINGUAL | CAPPED, **GERMAN),
     Row("pt_no_boundaries", "Portuguese: no boundaries", "no_boundaries", **PORTUGUESE),

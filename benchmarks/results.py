@@ -19,10 +19,11 @@ import seg_jax
 from benchmarks.result_rows import CORPORA, ROWS, Row
 from seg_jax import storage
 from seg_jax.errors import check_choice
-from seg_jax.metrics.bootstrap import bootstrap_interval
+from seg_jax.metrics.bootstrap import bootstrap_interval, paired_bootstrap
 from seg_jax.metrics.predictions import read_predictions
 from seg_jax.metrics.scores import score
 from seg_jax.training.logs import read_history
+from seg_jax.training.results import read_results
 
 FIGURES = Path(__file__).with_name("results.json")
 PAGE = Path(__file__).parents[1] / "docs" / "results.md"
@@ -52,24 +53,35 @@ def settings(row: Row) -> dict[str, Any]:
     }
 
 
+BY_KEY = {row.key: row for row in ROWS}
+
+
+def train(row: Row, seed: int, data: Path, runs: Path) -> Path:
+    """The workdir of one seed, which is trained unless it has finished."""
+    fields = {"data.path": data / row.corpus, "data.splitter": CORPORA[row.corpus], "seed": seed}
+    if members := [BY_KEY[key] for key in row.members]:
+        folders = [train(own, seed % own.seeds, data, runs) / "model" for own in members]
+        fields["model.models"] = tuple(map(str, folders))
+    config = seg_jax.load_config(f"configs/{row.config}.py", fields | row.overrides)
+    seg_jax.train_and_evaluate(config, workdir := runs / f"{row.key}-{seed}")
+    return workdir
+
+
+def pk_by_document(workdirs: list[Path]) -> np.ndarray:
+    """On the test split, as the mean over some runs."""
+    by_run = (read_predictions(workdir / "predictions" / "test.jsonl") for workdir in workdirs)
+    pairs = (([p.reference for p in own], [p.predicted for p in own]) for own in by_run)
+    return np.mean([seg_jax.metrics.pk(*pair) for pair in pairs], axis=0)
+
+
 def measure(row: Row, data: Path, runs: Path) -> dict[str, Any]:
     """Trains each seed, or picks up its finished run, and averages the test scores."""
-    by_document, by_seed = [], []
-    for seed in range(row.seeds):
-        corpus = {"data.path": data / row.corpus, "data.splitter": CORPORA[row.corpus]}
-        config = seg_jax.load_config(
-            f"configs/{row.config}.py", {**corpus, **row.overrides, "seed": seed}
-        )
-        workdir = runs / f"{row.key}-{seed}"
-        results = seg_jax.train_and_evaluate(config, workdir)
+    workdirs, by_seed = [train(row, seed, data, runs) for seed in range(row.seeds)], []
+    for workdir in workdirs:
+        results = read_results(workdir)
         predictions = read_predictions(workdir / "predictions" / "test.jsonl")
-        by_document.append(
-            seg_jax.metrics.pk(
-                [p.reference for p in predictions], [p.predicted for p in predictions]
-            )
-        )
         log = read_history(workdir) if results["epochs"] else []
-        if config.encoder.finetune.epochs:
+        if results["config"]["encoder"]["finetune"]["epochs"]:
             log += json.loads((workdir / "encoder" / "finetune.json").read_text())["history"]
         by_seed.append(
             {
@@ -81,9 +93,17 @@ def measure(row: Row, data: Path, runs: Path) -> dict[str, Any]:
                 "minutes": round(sum(epoch["seconds"] for epoch in log) / 60, 2),
             }
         )
-    mean = np.mean(by_document, axis=0)
-    interval = bootstrap_interval(mean, np.ones(len(mean)))
-    return {"settings": settings(row), "pk_interval": interval, "by_seed": by_seed}
+    mean = pk_by_document(workdirs)
+    equal = np.ones(len(mean))
+    figures = {"settings": settings(row), "pk_interval": bootstrap_interval(mean, equal)}
+    if rival := BY_KEY.get(row.rival):
+        lead = mean - pk_by_document([train(rival, s, data, runs) for s in range(rival.seeds)])
+        figures["paired"] = {
+            "difference": lead.mean(),
+            "interval": bootstrap_interval(lead, equal),
+            "p": paired_bootstrap(lead, equal),
+        }
+    return figures | {"by_seed": by_seed}
 
 
 def table_line(row: Row, figures: dict[str, Any]) -> str:
@@ -97,6 +117,8 @@ def table_line(row: Row, figures: dict[str, Any]) -> str:
         budget = "unsupervised"
     if row.config in ("equal_parts", "random_cuts"):
         budget = "told the count"
+    if row.members:
+        budget = "its members'"
     for field, value in row.overrides.items():
         if field in BUDGET:
             budget += f"; {BUDGET[field].format(str(value).rpartition('/')[2])}"
@@ -120,6 +142,25 @@ def topic_lines(figures: dict[str, Any]) -> list[str]:
     return lines
 
 
+def paired_lines(figures: dict[str, Any]) -> list[str]:
+    """The paired tests of the rows that have a rival."""
+    lines = [
+        "| system | validation P_k | against | difference | 95% interval | p |",
+        "| --- " * 6 + "|",
+    ]
+    for row in (row for row in ROWS if row.rival and row.key in figures):
+        paired = figures[row.key]["paired"]
+        validation = np.mean([seed["validation_pk"] for seed in figures[row.key]["by_seed"]])
+        cells = [row.title, f"{100 * validation:.1f}", BY_KEY[row.rival].title]
+        cells += [f"**{100 * paired['difference']:+.2f}**"]
+        cells += [
+            " to ".join(f"{100 * end:+.1f}" for end in paired["interval"]),
+            f"{paired['p']:.3f}",
+        ]
+        lines.append(f"| {' | '.join(cells)} |")
+    return lines
+
+
 def with_tables(page: str, figures: dict[str, Any]) -> str:
     """Fills what lies between <!-- table NAME --> and <!-- end -->."""
 
@@ -129,8 +170,8 @@ def with_tables(page: str, figures: dict[str, Any]) -> str:
         header = ["system", "P_k", "95% interval", *columns, "training budget"]
         lines = [f"| {' | '.join(header)} |", "| --- " * len(header) + "|"]
         lines += [table_line(row, figures[row.key]) for row in rows if row.key in figures]
-        if match[1] == "topics":
-            lines = topic_lines(figures)
+        if special := {"topics": topic_lines, "paired": paired_lines}.get(match[1]):
+            lines = special(figures)
         if missing := [row.title for row in rows if row.key not in figures]:
             lines += ["", f"Not measured: {'; '.join(missing)}."]
         return "\n".join([f"<!-- table {match[1]} -->", "", *lines, "", "<!-- end -->"])
@@ -157,15 +198,14 @@ def main() -> None:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("seg_jax").setLevel(logging.INFO)
 
-    rows = {row.key: row for row in ROWS}
-    keys = arguments.rows.split(",") if arguments.rows else list(rows)
+    keys = arguments.rows.split(",") if arguments.rows else list(BY_KEY)
     for key in keys:
-        check_choice("row", key, rows)
+        check_choice("row", key, BY_KEY)
     figures = current_figures()
     for key in keys:
         if arguments.data and key not in figures:
-            figures[key] = measure(rows[key], arguments.data, arguments.runs)
-            print(table_line(rows[key], figures[key]), flush=True)
+            figures[key] = measure(BY_KEY[key], arguments.data, arguments.runs)
+            print(table_line(BY_KEY[key], figures[key]), flush=True)
             with storage.atomic_writer(FIGURES) as file:
                 file.write(json.dumps(figures, indent=1, sort_keys=True).encode() + b"\n")
         PAGE.write_text(with_tables(PAGE.read_text("utf-8"), figures), "utf-8")
