@@ -153,6 +153,7 @@ ROWS = [
     *_baselines(**ON_TIAGE),
     Row("tiage_dot_bilstm", "Dot-BiLSTM", "dot_bilstm", seeds=3, **ON_TIAGE),
     Row("tiage_fast", "`fast`", "fast", seeds=3, **ON_TIAGE),
+    Row("tiage_long_context", "`long_context`", "long_context", **ON_TIAGE),
     *_baselines(**ON_MEETINGS),
     *(
         Row(

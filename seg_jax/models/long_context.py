@@ -8,6 +8,9 @@ from jaxtyping import Array, Float, Int
 
 from seg_jax.encoders.pooling import means
 
+# RoBERTa and ModernBERT have a few huge features, whose products would reach 100 and 500, and swamp
+# the rest. None of MiniLM's comes near this limit.
+_LIMIT = 10.0
 _PRIOR = -2.0  # A new head's logit: about one gap in eight is a boundary.
 
 
@@ -46,7 +49,7 @@ class LongContextHead(nn.Module):
         sentences = means(states, owners - 1, markers.shape[1])
         before, after = sentences[:, :-1], sentences[:, 1:]
         gaps = jnp.concatenate([marked[:, 1:], after, before * after, abs(before - after)], -1)
-        gaps = nn.gelu(nn.Dense(self.hidden, name="gap")(gaps))
+        gaps = nn.gelu(nn.Dense(self.hidden, name="gap")(gaps.clip(-_LIMIT, _LIMIT)))
         return WindowOutputs(
             nn.Dense(1, name="boundary")(gaps)[..., 0] + _PRIOR,
             nn.Dense(self.topics, name="topic")(sentences) if self.topics else None,
