@@ -35,8 +35,8 @@ class Row:
 
 
 ROBERTA = {"encoder.name": "FacebookAI/roberta-base"}
-MPNET = {"encoder.name": "sentence-transformers/all-mpnet-base-v2"}
-MODERNBERT = {"encoder.name": "answerdotai/ModernBERT-base"}
+MPNET = {"encoder.name": "sentence-transformers/all-mpnet-base-v2", "encoder.dtype": "bfloat16"}
+MODERNBERT = {"encoder.name": "answerdotai/ModernBERT-base", "encoder.dtype": "bfloat16"}
 SMALL = {"encoder.name": "sentence-transformers/all-MiniLM-L6-v2"}
 MULTILINGUAL = {"encoder.name": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"}
 TUNED = {"encoder.finetune.epochs": 1}
@@ -51,6 +51,13 @@ AGAINST_BEST: dict[str, Any] = {"table": "tokens", "rival": "best"}
 GERMAN: dict[str, Any] = {"corpus": "wikipedia_de", "table": "languages"}
 PORTUGUESE: dict[str, Any] = {"corpus": "wikisection_pt", "table": "languages"}
 ON_TIAGE: dict[str, Any] = {"corpus": TIAGE, "table": "tiage"}
+FOR_DIALOGUES = ROBERTA | {
+    "model.shuffle": 0.0,
+    "decoder": "either",
+    "train.epochs": 3,
+    "train.batch_size": 4,
+    "train.encoder_learning_rate": 4e-5,
+}
 ON_MEETINGS: dict[str, Any] = {"corpus": MEETINGS, "table": "meetings"}
 SOME_MEETINGS = {
     "data.subset": "random",
@@ -154,6 +161,7 @@ ROWS = [
     Row("tiage_dot_bilstm", "Dot-BiLSTM", "dot_bilstm", seeds=3, **ON_TIAGE),
     Row("tiage_fast", "`fast`", "fast", seeds=3, **ON_TIAGE),
     Row("tiage_long_context", "`long_context`", "long_context", **ON_TIAGE),
+    Row("tiage_roberta", "`long_context`, RoBERTa", "long_context", FOR_DIALOGUES, **ON_TIAGE),
     *_baselines(**ON_MEETINGS),
     *(
         Row(

@@ -36,8 +36,10 @@ OWN_COLUMNS = {
 }
 BUDGET = {
     "encoder.name": "{}",
+    "encoder.dtype": "{}",
     "encoder.finetune.epochs": "tuned for {} epoch",
     "train.learning_rate": "rate {}",
+    "train.encoder_learning_rate": "its rate {}",
     "train.batch_size": "batch {}",
     "data.max_train_documents": "{} training documents",
     "data.max_validation_documents": "{} for validation",
