@@ -15,8 +15,11 @@ USES = {
 }
 
 
-@pytest.mark.parametrize("use", USES)
-@pytest.mark.parametrize("family", ["distilbert", "modernbert", "mpnet"])
+# The other two are kinds of FlaxBert, which the tests of each method use.
+@pytest.mark.parametrize(
+    ("family", "use"),
+    [*(("modernbert", use) for use in USES), ("distilbert", "in pairs"), ("mpnet", "in windows")],
+)
 def test_a_family_learns_and_its_model_reloads(family, use, tiny_config, tmp_path):
     sizes = {"dim": 48, "n_layers": 1, "n_heads": 2, "hidden_dim": 96}
     sizes = sizes if family == "distilbert" else {"local_attention": 16, "num_hidden_layers": 2}

@@ -20,7 +20,7 @@ COUNTS = {
     "ghinassi_table3": (2 * 3 * (6 + 5), 3 * (6 + 5)),
     "ghinassi_figure6": (2 * 3 * 7, 3 * 7),
     "ghinassi_figure7": (2 * 3 * 8, 3 * 8),
-    "long_context": (4 * 3 * 4, 3 * 4),
+    "long_context": (4 * 3 * 4, 2 * 3 * 4),  # Each language keeps its encoders.
     "lee_table4": (2 * 3 * 8, 3 * 8),
     "lee_table5": (2 * 3 * 2, 3 * 2),
 }

@@ -41,7 +41,7 @@ def test_a_run_that_is_killed_inside_its_epochs_ends_as_a_whole_one(
     name, tiny_config, tmp_path, monkeypatch, caplog
 ):
     caplog.set_level(logging.INFO, "seg_jax")
-    size = 60 if name == "cross_segment" else 4
+    size = {"cross_segment": 60, "long_context": 12}.get(name, 4)
     settings = {
         "train__epochs": 2,
         "train__batch_size": size,
