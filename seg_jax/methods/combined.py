@@ -27,7 +27,7 @@ def mean_output(outputs: Sequence[Output]) -> Output:
 
     Topics and levels are those of the first model that has any.
     """
-    mean = np.mean([output.by_gap for output in outputs], axis=0, dtype=np.float32)
+    mean = np.stack([output.by_gap for output in outputs]).mean(axis=0, dtype=np.float32)
     return Output(
         gather_peaks(mean),
         topics=next((output.topics for output in outputs if output.topics), None),
