@@ -4,7 +4,7 @@
       --config.model.models=runs/best-my_corpus/model,runs/long_context-my_corpus/model
 
 Nothing is trained. The run's `model` folder holds a copy of each, and loads like any other.
-`shipped` names the shipped model. With a single model, only the threshold is chosen anew.
+`shipped` names the shipped model.
 """
 
 from ml_collections import ConfigDict

@@ -19,9 +19,8 @@ ALL = (
     *("config.json", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"),
     "merges.txt",
 )
-POOLING = ("modules.json", "*Pooling/config.json", "sentence_bert_config.json")
-"""Those of sentence-transformers. They are no part of the `digest`, since a model stores what they
-said."""
+# Those of sentence-transformers. They are not digested or copied: a model stores what they said.
+_POOLING = ("modules.json", "*Pooling/config.json")
 
 # It loads both before it saves either, since the new folder hides a hub model of the same name.
 _CONVERT = (
@@ -110,7 +109,7 @@ class EncoderFiles:
 
     def fetch_pooling(self) -> None:
         """Downloads the files in which a sentence-transformers model names its pooling."""
-        self._download(POOLING, quietly=True)
+        self._download(_POOLING, quietly=True)
 
     def _download(self, patterns: tuple[str, ...], quietly: bool) -> None:
         if self.commit:

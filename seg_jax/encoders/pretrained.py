@@ -139,10 +139,10 @@ def load_params(folder: Path, module: EncoderModule) -> dict[str, Any]:
 
 def copy(source: Path, target: Path, params: Any = None) -> None:
     """Copies a model's files to a new folder, with any `params` in place of its weights."""
-    for file in files.matching(source, (*files.ALL, *files.POOLING)):
-        (copied := target / file.relative_to(source)).parent.mkdir(parents=True, exist_ok=True)
+    target.mkdir(exist_ok=True)
+    for file in files.matching(source, files.ALL):
         if params is None or file.suffix != ".safetensors":
-            shutil.copyfile(file, copied)
+            shutil.copyfile(file, target / file.name)
     if params is None:
         return
     config = json.loads((source / "config.json").read_bytes())

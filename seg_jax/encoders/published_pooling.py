@@ -6,6 +6,9 @@ from typing import Any
 from seg_jax.errors import InputError, brief, located
 from seg_jax.text.files import parse_json, read_text
 
+PUBLISHED = "sentence_transformers"
+"""The `encoder.pooling` that asks for it."""
+
 _POOLINGS = {"mean": "mean", "max": "max", "cls": "first"}
 _OLDER_NAMES = {"mean_tokens": "mean", "max_tokens": "max", "cls_token": "cls"}
 _HINT = "Set encoder.pooling to mean, max or first."

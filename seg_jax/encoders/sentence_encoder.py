@@ -11,13 +11,12 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from seg_jax.encoders import files, pretrained, tokenization
 from seg_jax.encoders.pooling import POOLINGS, pool
-from seg_jax.encoders.published_pooling import read_pooling
+from seg_jax.encoders.published_pooling import PUBLISHED, read_pooling
 from seg_jax.encoders.tokenization import Tokens
 from seg_jax.errors import InputError, check_choice, located
 from seg_jax.runtime import backend, hosts, packing, parallel
 
 _ROW_LENGTH = 64  # Attention costs in proportion to it, and few sentences are longer.
-_PUBLISHED = "sentence_transformers"
 
 
 def tokens_per_batch() -> int:
@@ -59,8 +58,13 @@ class SentenceEncoder:
         prefix: str = "",
         normalise: bool = False,
     ) -> None:
-        check_choice("encoder.pooling", pooling, (*POOLINGS, _PUBLISHED))
+        check_choice("encoder.pooling", pooling, (*POOLINGS, PUBLISHED))
         check_choice("encoder.dtype", dtype, ("float32", "bfloat16"))
+        if prefix[-1:].isalnum():
+            raise InputError(
+                f"encoder.prefix is {prefix!r}, which would run into each sentence's first word. "
+                "End it with a space."
+            )
         backend.start()
         source = files.EncoderFiles(name, revision)
         self.folder, self.revision = source.folder, source.commit
@@ -71,7 +75,7 @@ class SentenceEncoder:
             raise InputError(
                 f"encoder.max_tokens is {max_tokens}, but {name} takes {least} to {most}."
             )
-        if pooling == _PUBLISHED:
+        if pooling == PUBLISHED:
             source.fetch_pooling()
             pooling, is_normalised = read_pooling(self.folder, bool(prefix))
             normalise |= is_normalised
@@ -79,7 +83,7 @@ class SentenceEncoder:
         self._pooling, self.max_tokens, self._dtype = pooling, max_tokens, dtype
         self._prefix, self._normalise, self.prefix_tokens = prefix, normalise, 0
         if prefix:  # A space at its end goes into the next word's token, if into any.
-            self.prefix_tokens = len(self.tokenizer.tokenize(prefix.rstrip()))
+            self.prefix_tokens = len(self.tokenizer.tokenize(prefix.removesuffix(" ")))
         if max_tokens < least + self.prefix_tokens:
             raise InputError(
                 f"encoder.prefix takes {self.prefix_tokens} of the {max_tokens} tokens that are "

@@ -11,6 +11,7 @@ from seg_jax import storage
 from seg_jax.data.document import Document
 from seg_jax.encoders import cache, files, word_vectors
 from seg_jax.encoders.own_vectors import OwnVectors
+from seg_jax.encoders.published_pooling import PUBLISHED
 from seg_jax.encoders.sentence_encoder import SentenceEncoder
 from seg_jax.encoders.static import StaticEncoder
 from seg_jax.errors import InputError
@@ -110,7 +111,10 @@ class EncoderSource:
 
     def fingerprint(self) -> str:
         """A digest of every file that has been opened."""
-        digests = [digest for key, digest in self.record().items() if key.endswith("sha256")]
+        record = self.record()
+        digests = [digest for key, digest in record.items() if key.endswith("sha256")]
+        if self._settings.get("pooling") == PUBLISHED:
+            digests += [record.get("pooling"), record.get("normalise")]
         return storage.digest(
             digests + (self._own_vectors.digests() if self.reads_own_vectors else [])
         )

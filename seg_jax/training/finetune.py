@@ -67,13 +67,13 @@ def _on_this_host(in_workdir: Path) -> Path:
     sha256 = hosts.first(lambda: _check(in_workdir))
     copy = storage.cache_folder() / "encoders" / f"copy-{sha256[:32]}" / "encoder"
     if not all(hosts.gather(hosts.is_first() or copy.exists())):
-        paths = filter(Path.is_file, in_workdir.rglob("*"))
-        sent = hosts.first(lambda: {str(p.relative_to(in_workdir)): p.read_bytes() for p in paths})
+        sent = hosts.first(
+            lambda: {p.name: p.read_bytes() for p in in_workdir.iterdir() if p.is_file()}
+        )
         with hosts.together(), filelock.FileLock(copy.with_name(".lock")):
             if not hosts.is_first() and not copy.exists():
                 with storage.atomic_folder(copy) as folder:
                     for name, content in sent.items():
-                        (folder / name).parent.mkdir(exist_ok=True)
                         (folder / name).write_bytes(content)
     with hosts.together():
         if not hosts.is_first():

@@ -79,6 +79,8 @@ def _tune_encoder(
 ) -> OpenedMethod:
     settings = config.to_dict()
     settings["encoder"]["name"] = str(finetune.tuned_encoder(config, splits, workdir.path))
+    record = opened.method.encoder.record()  # The copy has no files that name a pooling.
+    settings["encoder"] |= {key: record[key] for key in ("pooling", "normalise") if key in record}
     method = build_method(settings)
     workdir.pin_tuned_encoder(method.encoder.record()["sha256"])
     return dataclasses.replace(opened, method=method)

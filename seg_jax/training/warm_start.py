@@ -41,8 +41,10 @@ class WarmStart:
                 "files. Name the same encoder and any word vectors, as its model.json has them."
             )
         now = method.encoder.record()
-        if not method.system.trains_encoder and "pooling" in now.keys() & record.keys():
-            for key, default in (("pooling", ""), ("prefix", ""), ("normalise", False)):
+        if "pooling" in now.keys() & record.keys():
+            # An encoder that is trained can learn another pooling, as between the methods of pairs.
+            pooling = {} if method.system.trains_encoder else {"pooling": ""}
+            for key, default in (pooling | {"prefix": "", "normalise": False}).items():
                 if (needed := record.get(key, default)) != now.get(key, default):
                     raise InputError(
                         f"train.init_from: {name} needs encoder.{key} set to {needed!r}."

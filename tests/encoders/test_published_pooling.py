@@ -58,8 +58,11 @@ def test_a_tuned_model_keeps_the_pooling_and_the_prefix(tiny_config, tmp_path):
     record = json.loads((tmp_path / "run/model/model.json").read_text())["encoder"]
     assert (record["pooling"], record["normalise"], record["prefix"]) == ("max", True, "ball ")
     assert len(load(tmp_path / "run/model").segment("rain.\ncoin.", num_segments=2)) == 2
-    copy = SentenceEncoder(str(tmp_path / "run/model/encoder"), **PUBLISHED)
-    np.testing.assert_allclose(np.linalg.norm(copy.encode(SENTENCES), axis=1), 1, atol=1e-6)
+    assert not (tmp_path / "run/model/encoder/modules.json").exists()
+
+    (tmp_path / "encoder/1_Pooling/config.json").write_text('{"pooling_mode": "mean"}')
+    with pytest.raises(InputError, match="The encoder has changed"):
+        train_and_evaluate(config, tmp_path / "run")
 
 
 @pytest.mark.parametrize(

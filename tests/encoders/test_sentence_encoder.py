@@ -45,6 +45,8 @@ def test_a_prefix_stands_once_before_a_sentence_or_a_pair_and_in_no_word_vector(
     assert prefixed.bare(third).tolist() == [tiny.VOCABULARY.index("coin")]
     with pytest.raises(InputError, match="prefix takes 2 of the 7 tokens"):
         SentenceEncoder(str(tiny_encoder), prefix="team goal ", max_tokens=7)
+    with pytest.raises(InputError, match="End it with a space"):
+        SentenceEncoder(str(tiny_encoder), prefix="team")
 
 
 @pytest.mark.parametrize("option", [{"prefix": "goal "}, {"normalise": True}])
