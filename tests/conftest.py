@@ -2,7 +2,6 @@
 
 import functools
 import http.server
-import importlib.metadata
 import io
 import json
 import os
@@ -17,10 +16,6 @@ os.environ.setdefault("TPU_SKIP_MDS_QUERY", "1")
 os.environ["JAX_DEFAULT_MATMUL_PRECISION"] = "highest"
 # Most of these tests' time goes to compiling models that then run for milliseconds.
 os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"
-if importlib.metadata.version("jaxlib").startswith("0.10."):  # Its older emitters compile sooner.
-    os.environ["XLA_FLAGS"] = (
-        f"{os.environ.get('XLA_FLAGS', '')} --xla_cpu_use_fusion_emitters=false"
-    )
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
 import hypothesis
