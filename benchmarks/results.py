@@ -157,7 +157,7 @@ def paired_lines(figures: dict[str, Any]) -> list[str]:
         cells += [f"**{100 * paired['difference']:+.2f}**"]
         cells += [
             " to ".join(f"{100 * end:+.1f}" for end in paired["interval"]),
-            f"{paired['p']:.3f}",
+            f"{max(paired['p'], 0.001):.3f}",
         ]
         lines.append(f"| {' | '.join(cells)} |")
     return lines
