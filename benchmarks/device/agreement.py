@@ -51,7 +51,9 @@ def build_case(name: str, dtype: str, encoder: Path) -> Case:
     """`dtype` is that of the encoder, which `made_up.TINY` suits."""
     method, _, family = name.partition(" on ")
     if family and not (encoder := encoder / family).exists():
-        made_up.write_encoder(encoder, made_up.TINY | {"model_type": family, "local_attention": 16})
+        changes = {f"{token}_token_id": 0 for token in ("bos", "eos", "cls", "sep")}
+        changes |= made_up.TINY | {"model_type": family, "local_attention": 16}
+        made_up.write_encoder(encoder, changes)
     overrides = {"encoder.name": encoder, "encoder.dtype": dtype, "encoder.max_tokens": 32}
     overrides |= _WITH_SIDE_LOSSES if method == "long_context" else {}
     file = method if method in METHODS else "no_boundaries"  # Fine-tuning has no config.
