@@ -51,8 +51,8 @@ def build_case(name: str, dtype: str, encoder: Path) -> Case:
     """`dtype` is that of the encoder, which `made_up.TINY` suits."""
     method, _, family = name.partition(" on ")
     if family and not (encoder := encoder / family).exists():
-        changes = {f"{token}_token_id": 0 for token in ("bos", "eos", "cls", "sep")}
-        changes |= made_up.TINY | {"model_type": family, "local_attention": 16}
+        changes = made_up.TINY | {"model_type": family, "local_attention": 16}
+        changes |= {f"{token}_token_id": 0 for token in ("bos", "eos", "cls", "sep")}
         made_up.write_encoder(encoder, changes)
     overrides = {"encoder.name": encoder, "encoder.dtype": dtype, "encoder.max_tokens": 32}
     overrides |= _WITH_SIDE_LOSSES if method == "long_context" else {}
