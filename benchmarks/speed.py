@@ -15,16 +15,8 @@ from typing import Any
 import numpy as np
 
 from benchmarks.race import Runner
+from seg_jax.config.presets import ENCODERS
 from seg_jax.errors import check_choice
-
-ENCODERS = {
-    "minilm": "sentence-transformers/all-MiniLM-L12-v2",
-    "roberta": "FacebookAI/roberta-base",
-    "distilbert": "distilbert/distilbert-base-uncased",
-    "mpnet": "sentence-transformers/all-mpnet-base-v2",
-    "modernbert": "answerdotai/ModernBERT-base",
-}
-"""As in seg_jax.config.presets, which would bring JAX into the peer's process."""
 
 
 @dataclasses.dataclass(frozen=True)

@@ -12,11 +12,11 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from jaxtyping import Int
 
+from seg_jax.batching.rows import Batch
 from seg_jax.encoders.tokenization import Tokens
 from seg_jax.runtime import packing, parallel
 
 Pairs = Int[np.ndarray, "pairs 2"]
-Batch = dict[str, np.ndarray]
 
 _ROW_TOKENS = 512
 _ROW_PAIRS = 96

@@ -9,12 +9,10 @@ import numpy as np
 from jaxtyping import Float
 
 from seg_jax.batching.retelling import Retelling, Telling
-from seg_jax.batching.rows import Indices
+from seg_jax.batching.rows import Batch, Indices
 from seg_jax.metrics.segmentations import half_mean_length
 from seg_jax.portable.cues import Rarities, describe
 from seg_jax.runtime import parallel
-
-Batch = dict[str, np.ndarray]
 
 ROW_LENGTH = 256
 _POOL = 1 << 15  # Sentences.

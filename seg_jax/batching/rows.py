@@ -13,6 +13,7 @@ from seg_jax.runtime import packing, parallel
 T = TypeVar("T")
 
 Indices = Int[np.ndarray, " indices"]
+Batch = dict[str, np.ndarray]
 
 
 class _SharedWork:

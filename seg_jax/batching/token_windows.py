@@ -12,13 +12,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from jaxtyping import Int
 
-from seg_jax.batching.rows import Indices, Sentences
+from seg_jax.batching.rows import Batch, Indices, Sentences
 from seg_jax.encoders.sentence_encoder import SentenceEncoder
 from seg_jax.runtime import packing
 
 logger = logging.getLogger(__name__)
 
-Batch = dict[str, np.ndarray]
 
 _TOKENS_PER_SLOT = 4  # A shorter sentence takes up so many, so that every one has a slot.
 LEAST_WINDOW = 2 * _TOKENS_PER_SLOT + 1

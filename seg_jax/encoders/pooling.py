@@ -9,9 +9,11 @@ from seg_jax.runtime import packing
 POOLINGS = ("mean", "max", "first")
 
 
-def unit_length(vectors: Float[Array, "*shape d"]) -> Float[Array, "*shape d"]:
-    """Each vector scaled to length 1. One of zeros stays as it is, with a finite gradient."""
-    return vectors / jnp.sqrt((vectors * vectors).sum(-1, keepdims=True) + 1e-12)
+def unit_length(
+    vectors: Float[Array, "*shape d"], floor: float = 1e-12
+) -> Float[Array, "*shape d"]:
+    """Each vector scaled to length 1. `floor`, added to its square, keeps zeros finite."""
+    return vectors / jnp.sqrt((vectors * vectors).sum(-1, keepdims=True) + floor)
 
 
 def means(

@@ -4,6 +4,7 @@ import flax.linen as nn
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
+from seg_jax.encoders.pooling import unit_length
 from seg_jax.models.cue_lstm import neighbour
 from seg_jax.models.lstm import BiLSTMLayer
 from seg_jax.portable.head import GAP_WIDTH, PROJECTION, REACH, TOKEN_WIDTH
@@ -32,7 +33,7 @@ class AnyGenreHead(nn.Module):
         tokens = nn.relu(nn.Dense(TOKEN_WIDTH, name="token")(openings))
         meaning = jnp.concatenate([sentences, tokens.reshape(*cues.shape[:2], -1)], -1)
         projected = nn.Dense(PROJECTION, name="projection")(sentences)
-        units = projected / jnp.sqrt((projected * projected).sum(-1, keepdims=True) + 1e-6)
+        units = unit_length(projected, 1e-6)
         behind = [(units * neighbour(units, document_ids, -by)).sum(-1) for by in REACH]
         ahead = [
             neighbour(c[..., None], document_ids, by) for c, by in zip(behind, REACH, strict=True)

@@ -5,6 +5,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
+from seg_jax.encoders.pooling import unit_length
 from seg_jax.models.bilstm import BiLSTM
 from seg_jax.models.lstm import BiLSTMStack
 from seg_jax.models.outputs import HeadOutputs
@@ -32,10 +33,7 @@ class RestrictedSelfAttention(nn.Module):
             jnp.stack, zip(*(_neighbour(states, ids, o) for o in offsets), strict=True)
         )
 
-        def unit(x: Array) -> Array:
-            return x * jax.lax.rsqrt(jnp.square(x).sum(-1, keepdims=True) + 1e-12)
-
-        similarity = nn.sigmoid((unit(states) * unit(others)).sum(-1, keepdims=True))
+        similarity = nn.sigmoid((unit_length(states) * unit_length(others)).sum(-1, keepdims=True))
         features = [others, jnp.broadcast_to(states, others.shape), similarity]
         scores = nn.Dense(1, name="score")(jnp.concatenate(features, -1))
         return (jax.nn.softmax(jnp.where(exist, scores, -jnp.inf), axis=0) * others).sum(0)

@@ -5,6 +5,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
+from seg_jax.encoders.pooling import unit_length
 from seg_jax.models.cue_lstm import CueLSTM, neighbour, window_cosines
 from seg_jax.models.outputs import HeadOutputs
 from seg_jax.runtime import packing
@@ -29,7 +30,7 @@ def pair_cosines(
     vectors: Float[Array, "rows n d"], ids: Int[Array, "rows n"]
 ) -> Float[Array, "rows n 8"]:
     """Each sentence's cosines with those 2 to `REACH` slots after it, then with those before."""
-    units = vectors / jnp.sqrt((vectors * vectors).sum(-1, keepdims=True) + 1e-6)
+    units = unit_length(vectors, 1e-6)
     distances = range(2, REACH + 1)
     ahead = [(units * neighbour(units, ids, by)).sum(-1, keepdims=True) for by in distances]
     behind = [neighbour(cosines, ids, -by) for cosines, by in zip(ahead, distances, strict=True)]

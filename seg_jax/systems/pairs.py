@@ -11,8 +11,8 @@ import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 from tqdm.auto import tqdm
 
-from seg_jax.batching.pairs import Batch, Pairs, pair_batches, pairs_per_row
-from seg_jax.batching.rows import Indices, Sentences
+from seg_jax.batching.pairs import Pairs, pair_batches, pairs_per_row
+from seg_jax.batching.rows import Batch, Indices, Sentences
 from seg_jax.data.document import Document
 from seg_jax.decoding.output import Output
 from seg_jax.encoders import pretrained

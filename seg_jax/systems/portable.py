@@ -9,9 +9,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
-from seg_jax.batching.pools import Batch, Pools
+from seg_jax.batching.pools import Pools
 from seg_jax.batching.retelling import Retelling, Style, Telling
-from seg_jax.batching.rows import Indices, Sentences
+from seg_jax.batching.rows import Batch, Indices, Sentences
 from seg_jax.decoding.output import Output
 from seg_jax.decoding.threshold import SEARCHED_THRESHOLDS
 from seg_jax.features.base import Statistics

@@ -12,8 +12,8 @@ from jaxtyping import Array, PRNGKeyArray
 from tqdm.auto import tqdm
 
 from seg_jax.batching import reordering
-from seg_jax.batching.rows import Indices, Rows, Sentences
-from seg_jax.batching.token_windows import Batch, Window, WindowTokens, spans
+from seg_jax.batching.rows import Batch, Indices, Rows, Sentences
+from seg_jax.batching.token_windows import Window, WindowTokens, spans
 from seg_jax.decoding.output import Output
 from seg_jax.decoding.threshold import Threshold
 from seg_jax.encoders import pretrained

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from jaxtyping import Array, Float
 
-from seg_jax.batching.pairs import Batch, Pairs, neighbours
+from seg_jax.batching.pairs import Pairs, neighbours
+from seg_jax.batching.rows import Batch
 from seg_jax.data.document import Document
 from seg_jax.decoding.output import Output
 from seg_jax.encoders.sentence_encoder import SentenceEncoder

@@ -7,7 +7,8 @@ import numpy as np
 import scipy
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from seg_jax.batching.pairs import Batch, Pairs
+from seg_jax.batching.pairs import Pairs
+from seg_jax.batching.rows import Batch
 from seg_jax.data.document import Document
 from seg_jax.decoding.output import Output
 from seg_jax.decoding.threshold import SEARCHED_THRESHOLDS

@@ -10,8 +10,8 @@ import numpy as np
 import scipy
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
-from seg_jax.batching.pairs import Batch, Pairs, neighbours
-from seg_jax.batching.rows import Sentences
+from seg_jax.batching.pairs import Pairs, neighbours
+from seg_jax.batching.rows import Batch, Sentences
 from seg_jax.data.document import Document
 from seg_jax.decoding.output import Output
 from seg_jax.encoders.sentence_encoder import SentenceEncoder
